@@ -1,0 +1,74 @@
+"""Times whole processes against each other. Each `bench_*.py` beside this file defines `contests`.
+
+    def contests(folder: Path, scale: int) -> Iterator[Contest]
+
+writes seeded data into `folder`, at `scale` times the usual size, and yields what to run on it.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+EVALVET = [sys.executable, "-m", "evalvet"]
+
+# A child inherits its parent's peak memory, so a small launcher stands between this process and the job.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, _, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 1024)
+with open(sys.argv[1], "w") as file:
+    print(time.perf_counter() - start, megabytes, file=file)
+"""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    command: Sequence[str | Path]
+    is_right: Callable[[str], bool]
+    """Given the command's standard output, whether it found the answer that the data were built to have."""
+
+
+@dataclass(frozen=True)
+class Contest:
+    job: str
+    ours: Entrant
+    peer: Entrant
+    most_time: float | None = None
+    """The target, as our time over the peer's."""
+    most_memory: float | None = None
+    """The target, as our peak memory over the peer's."""
+    most_megabytes: float | None = None
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    """The peak of the largest single process."""
+
+
+def run_once(entrant: Entrant) -> Cost:
+    with tempfile.NamedTemporaryFile("r") as cost:
+        command = [sys.executable, "-S", "-c", _LAUNCHER, cost.name, *map(str, entrant.command)]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        if not done.stdout or not entrant.is_right(done.stdout):
+            raise SystemExit(
+                f"{entrant.name} gave a wrong answer:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+            )
+        return Cost(*map(float, cost.read().split()))
+
+
+def race(contest: Contest, rounds: int) -> tuple[Cost, Cost]:
+    """The median cost of each side, run in turns so that a busy moment slows both."""
+    turns = [(run_once(contest.ours), run_once(contest.peer)) for _ in range(rounds)]
+    ours, peer = (
+        Cost(statistics.median(cost.seconds for cost in side), max(cost.megabytes for cost in side))
+        for side in zip(*turns, strict=True)
+    )
+    return ours, peer

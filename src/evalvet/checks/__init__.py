@@ -1,0 +1,1 @@
+"""The checks. Each package holds its commands' functions and imports no other check."""

@@ -1,0 +1,52 @@
+"""Paths that stand for several files: folders and globs."""
+
+import glob
+import os
+from pathlib import Path
+
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError
+
+
+def matches(pattern: FilePath) -> list[Path]:
+    """The path itself if it exists or has no wildcard, else what the glob matches, in order."""
+    text = os.fspath(pattern)
+    if os.path.lexists(text) or not glob.has_magic(text):
+        return [Path(text)]
+    found = sorted(map(Path, glob.glob(text, recursive=True)))  # noqa: PTH207 (Path.glob refuses absolute patterns)
+    if not found:
+        raise InputError("no file matches", text, "Check the path.")
+    return found
+
+
+def files_under(folder: Path) -> list[Path]:
+    """Every file below a folder, in order, except hidden ones. A folder that can't be listed is an error."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"can't be listed ({error.strerror})", str(error.filename), "Check its permissions.")
+
+    found: list[Path] = []
+    seen = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        real = os.path.realpath(parent)
+        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
+        if real not in seen:
+            found += (Path(parent, name) for name in names if not name.startswith("."))
+        seen.add(real)
+    return sorted(found)
+
+
+def expand(pattern: FilePath) -> list[Path]:
+    """The files that a path, a folder or a glob stands for. None at all is an error."""
+    found = [file for path in matches(pattern) for file in (files_under(path) if is_folder(path) else [path])]
+    if not found:
+        raise InputError("the folder holds no files", str(pattern), "Check the path.")
+    return list(dict.fromkeys(found))
+
+
+def is_folder(path: FilePath) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+
+
+def is_file(path: FilePath) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (as above)

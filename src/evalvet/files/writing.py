@@ -1,0 +1,58 @@
+"""Outputs, written whole or not at all, and never over an input."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError
+
+
+def refuse_overwrite(output: FilePath, inputs: Iterable[FilePath]) -> None:
+    """Refuse an output that is one of the inputs, under any name or link."""
+    for source in inputs:
+        with suppress(OSError, ValueError):
+            if os.path.realpath(output) == os.path.realpath(source) or Path(output).samefile(source):
+                raise InputError(
+                    "the output would replace an input", str(output), "Choose another output path."
+                )
+
+
+def unwritable(where: FilePath, error: OSError) -> InputError:
+    remedy = "Check the path, its permissions and the free space."
+    return InputError(f"can't be written ({error.strerror or error})", str(where), remedy)
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """A file to write that takes the place of `path` only if the block ends without an exception."""
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            # A device or a pipe must be written to: renaming over it would destroy it.
+            with Path(path).open("wb") as device:
+                yield device
+            return
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary = target.with_name(f".evalvet-{secrets.token_hex(6)}.tmp")
+        try:
+            with temporary.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
+            temporary.replace(target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except OSError as error:
+        raise unwritable(path, error) from error
+
+
+def write_file(path: FilePath, content: bytes | str, *, inputs: Iterable[FilePath] = ()) -> None:
+    refuse_overwrite(path, inputs)
+    with replacing(path) as file:
+        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)

@@ -1,0 +1,112 @@
+"""Hugging Face `datasets`: folders from `save_to_disk`, and the class names stored in Parquet files."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from evalvet.arguments import Source
+from evalvet.errors import InputError, did_you_mean
+from evalvet.figures import listed
+from evalvet.files.columnar import native_errors, parquet_metadata, read_arrow
+from evalvet.files.jsontext import decode_as
+from evalvet.files.paths import is_file
+from evalvet.files.reading import frame_table, read_table, record_table
+from evalvet.files.streams import fingerprint, read_utf8
+from evalvet.files.table import Table
+
+
+class _Splits(msgspec.Struct):
+    splits: list[str]
+
+
+class _Shard(msgspec.Struct):
+    filename: str
+
+
+class _State(msgspec.Struct):
+    shards: list[_Shard] = msgspec.field(name="_data_files")
+
+
+class _Info(msgspec.Struct):
+    features: dict[str, Any] | None = None
+
+
+class _ParquetMetadata(msgspec.Struct):
+    info: _Info = msgspec.field(default_factory=_Info)
+
+
+def is_dataset_folder(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and any(
+        is_file(Path(source, name)) for name in ("dataset_dict.json", "dataset_info.json")
+    )
+
+
+def read_dataset(source: Source, *, split: str | None = None, unique_keys: bool = False) -> Table:
+    """A set of items: anything that `read_table` takes, or a saved dataset. Class labels become names."""
+    if isinstance(source, str | os.PathLike) and is_dataset_folder(source):
+        return _read_folder(_choose_split(Path(source), split))
+    if split is not None:
+        raise InputError("only a saved Hugging Face dataset has splits", "--split", "Leave the option out.")
+    table = read_table(source, unique_keys=unique_keys)
+    if table.format == "parquet" and (stored := parquet_metadata(table.name).get("huggingface")):
+        metadata = decode_as(_ParquetMetadata, stored.encode(), table.name, what="a dataset's metadata")
+        return _with_class_names(table, metadata.info)
+    return table
+
+
+def _choose_split(folder: Path, split: str | None) -> Path:
+    index = folder / "dataset_dict.json"
+    if not is_file(index):
+        if split not in (None, folder.name):
+            raise InputError(f"this folder is one split, not {split!r}", str(folder), "Leave out --split.")
+        return folder
+    splits = decode_as(_Splits, read_utf8(index), index, what="a list of splits").splits
+    if split is None and len(splits) != 1:
+        remedy = "Choose one with --split, or name its folder."
+        raise InputError(f"the dataset has several splits: {listed(splits)}", str(folder), remedy)
+    if split is not None and split not in splits:
+        raise InputError(f"there is no split {split!r}", str(folder), did_you_mean(split, splits))
+    return folder / (split or splits[0])
+
+
+def _read_folder(folder: Path) -> Table:
+    state_file, info_file = folder / "state.json", folder / "dataset_info.json"
+    state = decode_as(_State, read_utf8(state_file), state_file, what="a dataset's state")
+    info = decode_as(_Info, read_utf8(info_file), info_file, what="a dataset's description")
+    shards = [folder / Path(shard.filename).name for shard in state.shards]
+    with native_errors(folder, "Arrow"):
+        frame = pl.concat(map(read_arrow, shards)) if shards else pl.DataFrame()
+    if frame.is_empty():
+        raise InputError("there are no rows", str(folder), "Check that the dataset was saved whole.")
+    inputs = tuple(map(fingerprint, [state_file, info_file, *shards]))
+    return _with_class_names(replace(frame_table(frame, str(folder), "arrow"), inputs=inputs), info)
+
+
+def _with_class_names(table: Table, info: _Info) -> Table:
+    """The integer behind a class label depends on the order of the names, so it says nothing itself."""
+    if b'"ClassLabel"' not in msgspec.json.encode(info):
+        return table
+    records = [_named(record, info.features) for record in table.records()]
+    return replace(record_table(records, table.name, table.format), inputs=table.inputs)
+
+
+def _named(value: Any, feature: Any) -> Any:
+    if isinstance(feature, list) and feature:
+        feature = {"_type": "List", "feature": feature[0]}
+    if not isinstance(feature, dict):
+        return value
+    if isinstance(value, list):
+        return [_named(member, feature.get("feature", feature)) for member in value]
+    if isinstance(value, dict):
+        members = (
+            feature["feature"] if isinstance(feature.get("_type"), str) and "feature" in feature else feature
+        )
+        return {key: _named(member, members.get(key)) for key, member in value.items()}
+    names = feature.get("names") if feature.get("_type") == "ClassLabel" else None
+    return (
+        names[value] if isinstance(names, list) and type(value) is int and 0 <= value < len(names) else value
+    )

@@ -1,0 +1,1 @@
+"""All the checks as one gate: evalvet.toml, the waterfall, attestations and the demo."""

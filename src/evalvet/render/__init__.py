@@ -1,0 +1,1 @@
+"""Reports as terminal text, JSON, Markdown, HTML and JUnit XML."""

@@ -1,0 +1,78 @@
+"""A report as GitHub-flavoured Markdown, for pull requests and job summaries."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from evalvet.blocks import Block, Cell, Grid, ItemList, Section, Text, cell_text
+from evalvet.figures import listed
+from evalvet.render.text import visible
+from evalvet.report import Report
+
+# A job summary holds 1 MB at most, so long lists are cut here and whole in JSON.
+_MOST_ROWS = 200
+
+# Markup, and what GitHub turns into a link or a mention. An underscore inside a word is inert.
+_ACTIVE = re.compile(
+    r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
+)
+
+
+def render(report: Report) -> str:
+    return "\n\n".join(_paragraphs(report, f"evalvet {report.command}", 2)) + "\n"
+
+
+def _escaped(text: str) -> str:
+    return _ACTIVE.sub(lambda match: "\\" + match[0], visible(text))
+
+
+def _paragraphs(report: Report, title: str, level: int) -> Iterator[str]:
+    yield f"{'#' * level} {_escaped(title)}: {report.status.upper()}"
+    yield _escaped(report.summary)
+    blocks = list(report._blocks())
+    for block in blocks:
+        if not isinstance(block, Section):
+            yield from _block(block)
+    if report.findings:
+        yield "**Findings**"
+        yield "\n".join(
+            f"- **{finding.severity}** `{finding.code}`: {_escaped(finding.message)}"
+            + (f" Items: {_escaped(listed(finding.items, _MOST_ROWS))}." if finding.items else "")
+            + (f" {_escaped(finding.remedy)}" if finding.remedy else "")
+            for finding in report.findings
+        )
+    for block in blocks:
+        if isinstance(block, Section):
+            yield from _paragraphs(block.report, block.title, level + 1)
+    if report.not_checked:
+        yield "**Not checked**" if level == 2 else f"**Not checked by {_escaped(title)}**"
+        yield "\n".join(f"- {_escaped(gap)}" for gap in report.not_checked)
+
+
+def _block(block: Block) -> Iterator[str]:
+    match block:
+        case Text():
+            yield _escaped(block.text)
+        case ItemList():
+            if block.items:
+                yield f"**{_escaped(block.title)}**: {_escaped(listed(block.items, _MOST_ROWS))}"
+        case Grid():
+            if not block.rows:
+                return
+            if block.title:
+                yield f"**{_escaped(block.title)}**"
+            rows = [
+                _row(block.header),
+                "|" + " --- |" * len(block.header),
+                *map(_row, block.rows[:_MOST_ROWS]),
+            ]
+            yield "\n".join(rows)
+            if len(block.rows) > _MOST_ROWS:
+                yield f"The JSON report has {len(block.rows) - _MOST_ROWS:,} more rows."
+        case Section():
+            pass
+        case _:
+            yield from _block(block.as_grid())
+
+
+def _row(cells: Iterable[Cell]) -> str:
+    return "| " + " | ".join(_escaped(cell_text(cell)) for cell in cells) + " |"

@@ -1,0 +1,44 @@
+"""Intervals for a count of successes among independent trials."""
+
+import math
+
+from scipy import special
+
+from evalvet.figures import Estimate
+
+
+def normal_quantile(confidence: float) -> float:
+    """How many standard errors a two-sided interval reaches on each side."""
+    return float(special.ndtri((1 + confidence) / 2))
+
+
+def lower_bound(successes: float, trials: float, confidence: float = 0.95) -> float:
+    """The exact one-sided lower limit (Clopper and Pearson, 1934). The counts may be effective ones."""
+    if successes <= 0:
+        return 0.0
+    return float(special.betaincinv(successes, trials - successes + 1, 1 - confidence))
+
+
+def upper_bound(successes: float, trials: float, confidence: float = 0.95) -> float:
+    """The exact one-sided upper limit. With no trials it is 1: nothing has been ruled out."""
+    if successes >= trials:
+        return 1.0
+    return float(special.betaincinv(successes + 1, trials - successes, confidence))
+
+
+def clopper_pearson(successes: float, trials: float, confidence: float = 0.95) -> Estimate:
+    if trials <= 0:
+        return Estimate(None, None, None, "clopper-pearson")
+    one_sided = (1 + confidence) / 2
+    low, high = lower_bound(successes, trials, one_sided), upper_bound(successes, trials, one_sided)
+    return Estimate(successes / trials, low, high, "clopper-pearson")
+
+
+def wilson(successes: float, trials: float, confidence: float = 0.95) -> Estimate:
+    """The score interval (Wilson, 1927). It covers as little as 90% alone, so it serves only as a part."""
+    if trials <= 0:
+        return Estimate(None, None, None, "wilson")
+    z = normal_quantile(confidence)
+    centre = (successes + z * z / 2) / (trials + z * z)
+    reach = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
+    return Estimate(successes / trials, max(0.0, centre - reach), min(1.0, centre + reach), "wilson")

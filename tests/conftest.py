@@ -1,0 +1,57 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from evalvet import cli
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Skip a test for want of something that CI always has. In CI, fail it."""
+
+    def skip_or_fail(reason):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+    return skip_or_fail
+
+
+@pytest.fixture(scope="session")
+def shared(unavailable):
+    """The folder of real logs and public data, which is kept beside the repository."""
+    if not SHARED_DATA.is_dir():
+        unavailable("../shared/data is not beside this checkout")
+    return SHARED_DATA
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def run(capsys):
+    """Run a command line in this process: run("score", path, "--json", "-").json"""
+
+    def run_command(*arguments):
+        capsys.readouterr()
+        code = cli.run([str(argument) for argument in arguments])
+        return Outcome(code, *capsys.readouterr())
+
+    return run_command
