@@ -1,0 +1,110 @@
+"""A file of lines as byte ranges that workers can read apart."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias, TypeVar
+
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError
+from evalvet.files import limits, streams
+
+T = TypeVar("T")
+LineBlocks: TypeAlias = Iterator[tuple[int, bytes]]
+"""Runs of whole lines as UTF-8, each with the number of its first line."""
+
+SHARD_BYTES = 16 * limits.MB
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Whole lines of a file, from byte `start` up to byte `end`."""
+
+    path: FilePath
+    start: int
+    end: int
+    whole: bool
+    """The shard is the entire file, which may then be compressed or in any encoding."""
+
+
+def whole_file(path: FilePath) -> Shard:
+    with streams.open_raw(path) as file:
+        return Shard(path, 0, os.fstat(file.fileno()).st_size, whole=True)
+
+
+def shards_of(path: FilePath, size: int = SHARD_BYTES) -> list[Shard]:
+    """Shards of about `size` bytes, in order. A compressed or UTF-16 file can't be cut, and is one."""
+    entire = whole_file(path)
+    if entire.end <= size or streams.compression_of(path) or streams.wide_encoding(streams.read_head(path)):
+        return [entire]
+    cuts = [0]
+    with streams.open_raw(path) as file:
+        head = file.read(streams.BLOCK_BYTES)
+        if b"\n" not in head and b"\r" in head[:-1]:
+            return [entire]  # its lines end in carriage returns
+        while cuts[-1] + size < entire.end:
+            file.seek(cuts[-1] + size - 1)
+            if not file.readline(limits.RECORD_BYTES).endswith(b"\n") or file.tell() >= entire.end:
+                break
+            cuts.append(file.tell())
+    return [Shard(path, start, end, whole=False) for start, end in pairwise([*cuts, entire.end])]
+
+
+def read_shard(shard: Shard, read: Callable[[LineBlocks], T]) -> tuple[T, int]:
+    """What `read` makes of all the shard's lines, and how many lines there were.
+
+    Lines are numbered from 1 in every shard: add the counts of the earlier shards to place them in the
+    file. An `InputError` does name the file's own line, because `read` is then run again with those numbers.
+    """
+    count = 0
+
+    def counted(blocks: LineBlocks) -> LineBlocks:
+        nonlocal count
+        first, block = 1, b""
+        for first, block in blocks:
+            yield first, block
+        count = first - 1 + block.count(b"\n") + (block[-1:] not in (b"\n", b""))
+
+    try:
+        return read(counted(_line_blocks(shard, 1))), count
+    except InputError:
+        if shard.start:
+            read(_line_blocks(shard, 1 + _lines_before(shard)))
+        raise
+
+
+def filled_lines(blocks: LineBlocks) -> Iterator[tuple[int, bytes]]:
+    """Each line that is not blank, with its number."""
+    for first, block in blocks:
+        for number, line in enumerate(block.split(b"\n"), first):
+            if line and not line.isspace():
+                yield number, line
+
+
+def _line_blocks(shard: Shard, line: int) -> LineBlocks:
+    if shard.whole:
+        yield from streams.line_blocks(shard.path)
+        return
+    with streams.open_raw(shard.path) as file:
+        file.seek(shard.start)
+        while (start := file.tell()) < shard.end:
+            block = file.read(min(streams.BLOCK_BYTES, shard.end - start))
+            if not block:
+                raise InputError("the file shrank while it was read", str(shard.path), "Run again.")
+            if not block.endswith(b"\n"):
+                rest = file.readline(limits.RECORD_BYTES + 1)
+                if len(rest) > limits.RECORD_BYTES:
+                    raise streams.record_too_large(streams.at_line(shard.path, line + block.count(b"\n")))
+                block += rest
+            yield line, streams.mend_windows_1252(block if start else block.removeprefix(codecs.BOM_UTF8))
+            line += block.count(b"\n")
+
+
+def _lines_before(shard: Shard) -> int:
+    with streams.open_raw(shard.path) as file:
+        return sum(
+            file.read(min(streams.BLOCK_BYTES, shard.start - start)).count(b"\n")
+            for start in range(0, shard.start, streams.BLOCK_BYTES)
+        )
