@@ -1,0 +1,52 @@
+"""A report as one HTML page that needs no network, and no script except to filter."""
+
+import base64
+import hashlib
+from importlib import resources
+
+import jinja2
+from markupsafe import Markup
+
+from evalvet import __version__, blocks, figures
+from evalvet.render import wording
+from evalvet.render.html import plots
+from evalvet.render.text import visible
+from evalvet.report import Report
+
+
+def render(report: Report) -> str:
+    style, script = _asset("page.css"), _asset("filter.js")
+    # Only these two texts may run or style, so even a slip in escaping could load and execute nothing.
+    policy = (
+        f"default-src 'none'; style-src {_hash_source(style)}; script-src {_hash_source(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    page = _environment().get_template("page.html")
+    return page.render(report=report, style=style, script=script, policy=Markup(policy), version=__version__)
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__),
+        autoescape=True,
+        finalize=_shown,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals.update(blocks=blocks, figures=figures, plots=plots, wording=wording)
+    environment.tests.update(a=isinstance, known=plots.known)
+    return environment
+
+
+def _shown(value: object) -> object:
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _asset(name: str) -> Markup:
+    return Markup(resources.files(__name__).joinpath("templates", name).read_text(encoding="utf-8"))
+
+
+def _hash_source(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
