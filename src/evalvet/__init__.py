@@ -22,7 +22,7 @@ _EXPORTS = {
     "checks.drift": ("SnapshotSource", "compare", "snapshot", "validate"),
     "checks.leaks": ("leaks", "split"),
     "checks.judges": ("calibrate", "judge"),
-    "checks.mutation": ("Rollout", "mutate_answers", "mutate_writes", "verify_write"),
+    "checks.mutation": ("Rollout", "mutate_answers", "mutate_list", "mutate_show", "mutate_writes", "verify_write"),
     "checks.cohorts": ("cohort_amend", "cohort_declare", "cohort_report", "cohort_status", "cohort_verify"),
     "harness": ("Harness",),
     "gate.check": ("check",),
@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from evalvet.checks.leaks import split as split
     from evalvet.checks.mutation import Rollout as Rollout
     from evalvet.checks.mutation import mutate_answers as mutate_answers
+    from evalvet.checks.mutation import mutate_list as mutate_list
+    from evalvet.checks.mutation import mutate_show as mutate_show
     from evalvet.checks.mutation import mutate_writes as mutate_writes
     from evalvet.checks.mutation import verify_write as verify_write
     from evalvet.checks.noise import is_regression as is_regression

@@ -27,7 +27,8 @@ ID_COLUMNS = (
 _ABSENT = object()
 
 
-def _loosely(name: str) -> str:
+def loosely(name: str) -> str:
+    """A column's name without the differences that a header's typist makes."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
@@ -66,18 +67,24 @@ class Table(ABC):
         """The file and line of a row, for messages."""
         return f"{self.name}, {self.unit} {self.lines[row]}"
 
+    def named(self, usual: Sequence[str]) -> list[str]:
+        return [column for column in self.columns if loosely(column) in usual]
+
     def find(self, option: str, given: str | None, usual: Sequence[str] = ()) -> str | None:
         """The column that the user gave with `option`, or else the one that has a usual name, if any.
 
-        Case, spaces and hyphens in a header don't matter. Two usual names at once are an error.
+        Case, spaces and hyphens in a header don't matter. Two usual names at once are an error, and an
+        empty name says that there is no such column.
         """
+        if given == "":
+            return None
         if given is not None:
             if (found := self.resolve(given)) is None:
                 raise InputError(
                     f"there is no column {given!r} ({option})", self.name, did_you_mean(given, self.columns)
                 )
             return found
-        candidates = [column for column in self.columns if _loosely(column) in usual]
+        candidates = self.named(usual)
         if len(candidates) > 1:
             cause = f"more than one column could be meant: {listed(candidates)}"
             raise InputError(cause, self.name, f"Choose one with {option}.")
@@ -96,7 +103,7 @@ class Table(ABC):
         """The table's own spelling of a column or dotted path, or None if no row has it."""
         if field in self.columns:
             return field
-        alike = [column for column in self.columns if _loosely(column) == _loosely(field)]
+        alike = [column for column in self.columns if loosely(column) == loosely(field)]
         if len(alike) == 1:
             return alike[0]
         nested = "." in field and any(value_at(row, field, _ABSENT) is not _ABSENT for row in self.records())

@@ -1,0 +1,107 @@
+"""From the trials that a reader found to a `Task`. Every framework's reader ends here."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evalvet.errors import InputError, did_you_mean
+from evalvet.files.records import value_at
+from evalvet.files.values import as_text, parse_score
+from evalvet.runs import Contents, Metric, Task, index_items, usual_trials
+from evalvet.stats.means import Floats
+
+
+@dataclass(slots=True)
+class Trial:
+    item: str
+    scores: Mapping[str, float | None]
+    errored: bool = False
+    limited: bool = False
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+def read_score(value: object, name: str, where: str) -> float | None:
+    try:
+        return parse_score(value)
+    except ValueError as error:
+        remedy = "Have the scorer return a number or a pass or fail, and score the run again."
+        raise InputError(f"the score {name!r} can't be read: {error}", where, remedy) from error
+
+
+def score_columns(trials: Sequence[Trial], names: Iterable[str] = ()) -> dict[str, Floats]:
+    """Each metric's scores. What a framework wrote for an errored trial, often zero, is no score."""
+    found = dict.fromkeys([*names, *(name for trial in trials for name in trial.scores)])
+    return {
+        name: np.array(
+            [None if trial.errored else trial.scores.get(name) for trial in trials], dtype=np.float64
+        )
+        for name in found
+    }
+
+
+def name_items(contents: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> list[str] | None:
+    """The items' own ids, from the first of `keys` that names every item and no two alike."""
+    for key in keys:
+        ids = [as_text(value_at(content, key)) for content in contents]
+        if None not in ids and len(set(ids)) == len(ids):
+            return [str(name) for name in ids]
+    return None
+
+
+def build_task(
+    trials: Sequence[Trial],
+    metrics: Mapping[str, Metric],
+    contents: Callable[[], Contents],
+    *,
+    where: str,
+    name: str = "",
+    setup: Mapping[str, Any],
+    first_position: int | None = None,
+    planned_ids: Sequence[str] = (),
+    planned_items: int | None = None,
+    planned_trials: int | None = None,
+    whole_label: Callable[[str, str, Any], Any] = lambda item, field, value: value,
+) -> Task:
+    """The `planned_` arguments say what the log states of its plan. What is absent from it counts as missing."""
+    if not trials:
+        raise InputError(
+            "the log holds no trials", where, "Check that the run finished and logged its samples."
+        )
+    if max(planned_items or 0, planned_trials or 0) > 10_000_000:
+        raise InputError("the log states an impossible number of trials", where, "Use it as it was written.")
+    trial_ids = pl.Series([trial.item for trial in trials], dtype=pl.String)
+    absent = (planned_items or 0) - len({*trial_ids, *planned_ids})
+    unnamed = [f"(missing {number + 1})" for number in range(absent)]
+    ids, item = index_items(trial_ids, [*planned_ids, *unnamed])
+    counts = np.bincount(item, minlength=len(ids))
+    metadata = {trial.item: trial.metadata for trial in reversed(trials)}
+    fields = sorted({key for values in metadata.values() for key in values})
+
+    def labels(option: str, field: str) -> pl.Series:
+        key = field if field in fields else field.removeprefix("metadata.")
+        values = [as_text(whole_label(name, key, value_at(metadata.get(name), key))) for name in ids]
+        if not any(values):
+            raise InputError(
+                f"no item has the metadata {field!r} ({option})", where, did_you_mean(field, fields)
+            )
+        return pl.Series(values, dtype=pl.String)
+
+    return Task(
+        name=name,
+        ids=ids,
+        first_position=first_position,
+        unnamed=frozenset(unnamed),
+        planned=np.maximum(counts, planned_trials or usual_trials(counts)),
+        item=item,
+        errored=np.array([trial.errored for trial in trials]),
+        limited=np.array([trial.limited for trial in trials]),
+        metrics=metrics,
+        contents=cache(contents),
+        labels=labels,
+        label_fields=fields,
+        setup=setup,
+    )

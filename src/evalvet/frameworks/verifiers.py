@@ -1,0 +1,279 @@
+"""`verifiers` output: `traces.jsonl` from version 0.4, and `results.jsonl` from before."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from evalvet.errors import InputError
+from evalvet.files.jsontext import convert, decode_as
+from evalvet.files.paths import is_file
+from evalvet.files.records import json_records, value_at
+from evalvet.files.streams import at_line, fingerprint, read_utf8, text_head
+from evalvet.frameworks.trials import Trial, build_task, name_items, read_score, score_columns
+from evalvet.items import digest
+from evalvet.runs import Metric, Reported, Run, Task
+
+_COUNTS_ERRORS = "it counts errored rollouts as zero"
+_MEASUREMENT = re.compile(r"^num_|(^|_)(calls|turns|tokens|time|seconds|ms|latency|cost|length|errors?)$")
+# The library's own keys in a task's data, which say how to run it and not what it asks.
+_RUNTIME_KEYS = frozenset(
+    {
+        "idx",
+        "system_prompt",
+        "skills",
+        "network_allow",
+        "network_block",
+        "artifact_max_bytes",
+        "timeout",
+        "resources",
+    }
+)
+
+
+class _Rollout(NamedTuple):
+    line: int
+    position: int
+    content: dict[str, Any]
+    trial: Trial
+
+
+class _Reward(Struct):
+    score: Any = None
+    weight: float = 1.0
+
+
+class _Trace(Struct):
+    rewards: dict[str, _Reward | None] = {}
+    metrics: dict[str, Any] = {}
+    errors: list[Any] = []
+    ok: bool = True
+    is_timeout: bool = False
+    stop_condition: str | None = None
+
+
+class _TaskData(Struct):
+    data: dict[str, Any]
+
+
+class _Episode(Struct):
+    task: _TaskData
+    traces: list[_Trace]
+    ok: bool = True
+    is_timeout: bool = False
+
+
+class _Result(Struct):
+    example_id: int
+    reward: Any
+    prompt: Any = None
+    answer: Any = None
+    info: Any = None
+    metrics: dict[str, Any] | None = None
+    error: Any = None
+    is_truncated: bool | None = None
+    stop_condition: str | None = None
+
+
+class _Metadata(Struct):
+    env_id: str | None = None
+    env_args: Any = None
+    model: str | None = None
+    sampling_args: Any = None
+    num_examples: int | None = None
+    rollouts_per_example: int | None = None
+    avg_reward: float | None = None
+    avg_metrics: dict[str, float] = {}
+
+
+class _Config(Struct):
+    env: dict[str, Any] = {}
+    model: str | None = None
+    sampling: Any = None
+    num_rollouts: int | None = None
+
+
+def locate(path: Path, head: bytes) -> Path | None:
+    if _has_traces(head):
+        return path
+    beside_metadata = is_file(path.with_name("metadata.json")) and b'"completion"' in head
+    return path if b'"example_id"' in head and (b'"is_completed"' in head or beside_metadata) else None
+
+
+def _has_traces(head: bytes) -> bool:
+    return bool(re.search(rb'"traces"\s*:\s*\[', head) and re.search(rb'"task"\s*:\s*\{', head))
+
+
+def read(path: Path) -> list[Run]:
+    traced = _has_traces(text_head(path))
+    header = path.parent / ("configs/resolved/eval.json" if traced else "metadata.json")
+    stated = is_file(header)
+    text = read_utf8(header) if stated else b"{}"
+    settings: _Config | _Metadata
+    if traced:
+        settings = decode_as(_Config, text, header, what="a verifiers configuration")
+        task = _traced_task(path, settings)
+    else:
+        settings = decode_as(_Metadata, text, header, what="a verifiers run's metadata")
+        task = _results_task(path, settings)
+    run = Run(
+        path=str(path),
+        system=settings.model,
+        framework="verifiers",
+        tasks=[task],
+        inputs=tuple(map(fingerprint, [path, header] if stated else [path])),
+        not_checked=[]
+        if stated and not traced
+        else ["items absent from the log, which does not say how many ran"],
+    )
+    return [run]
+
+
+def _stopped_by_limit(condition: str | None) -> bool:
+    return bool(condition and re.search(r"max_|timeout|too_long|context_length", condition))
+
+
+def _traced_task(path: Path, config: _Config) -> Task:
+    rollouts = []
+    weights: dict[str, float] = {}
+    for line, record in json_records(path):
+        where = at_line(path, line)
+        episode = convert(_Episode, record, where, what="a verifiers episode")
+        rewarded = [trace for trace in episode.traces if trace.rewards]
+        if len(rewarded) > 1:
+            remedy = "Write the reward that you want judged to a table, with one row for each episode."
+            raise InputError("several agents are rewarded in this episode", where, remedy)
+        scores: dict[str, float | None] = {}
+        for trace in rewarded:
+            parts = {
+                name: part or _Reward(weight=weights.get(name, 1.0)) for name, part in trace.rewards.items()
+            }
+            weights |= {name: part.weight for name, part in parts.items()}
+            values = {**trace.metrics, **{name: part.score for name, part in parts.items()}}
+            scores = {_part_name(name): read_score(value, name, where) for name, value in values.items()}
+            terms = [(scores[_part_name(name)], part.weight) for name, part in parts.items() if part.weight]
+            known = [score * weight for score, weight in terms if score is not None]
+            scores["reward"] = sum(known) if len(known) == len(terms) else None
+        # The episode's own list of errors is empty when the error is in a trace.
+        errored = not episode.ok or not all(trace.ok for trace in episode.traces)
+        limited = episode.is_timeout or any(
+            t.is_timeout or _stopped_by_limit(t.stop_condition) for t in episode.traces
+        )
+        data = episode.task.data
+        position = convert(int, data.get("idx"), where, what="a task's idx")
+        content = {key: value for key, value in data.items() if key not in _RUNTIME_KEYS}
+        rollouts.append(_Rollout(line, position, content, Trial("", scores, errored, limited, content)))
+
+    columns = score_columns([rollout.trial for rollout in rollouts], ["reward", *map(_part_name, weights)])
+    parts_are_shares = not any(
+        ((columns[_part_name(n)] < 0) | (columns[_part_name(n)] > 1)).any() for n in weights
+    )
+    bounds = sum(min(w, 0.0) for w in weights.values()), sum(max(w, 0.0) for w in weights.values())
+    settings = {"rubric": value_at(config.env, "taskset.task")} if config.env else {}
+    printed = Reported("mean with errors", float(np.nan_to_num(columns["reward"]).mean()), _COUNTS_ERRORS)
+    total = Metric(
+        columns.pop("reward"),
+        settings | ({"weights": weights} if weights else {}),
+        [printed],
+        bounds if parts_are_shares else None,
+    )
+    weight_of = {_part_name(name): weight for name, weight in weights.items()}
+    metrics = {
+        name: Metric(scores, settings, lower_is_better=weight_of.get(name, 0) < 0, is_score=name in weight_of)
+        for name, scores in columns.items()
+    }
+    setup = {
+        "model": config.model,
+        "sampling": config.sampling,
+        "prompt": value_at(config.env, "taskset.system_prompt"),
+        "harness": value_at(config.env, "agent.harness"),
+    }
+    return _task(
+        path, rollouts, {"reward": total, **metrics}, setup, ("id", "name"), None, config.num_rollouts
+    )
+
+
+def _part_name(name: str) -> str:
+    return "reward.reward" if name == "reward" else name
+
+
+def _results_task(path: Path, metadata: _Metadata) -> Task:
+    rollouts = []
+    system_prompts = set()
+    for line, record in json_records(path):
+        where = at_line(path, line)
+        result = convert(_Result, record, where, what="a verifiers rollout")
+        values = {
+            "reward": result.reward,
+            **{_part_name(name): value for name, value in (result.metrics or {}).items()},
+        }
+        scores = {name: read_score(value, name, where) for name, value in values.items()}
+        prompt = result.prompt
+        # The system prompt is under test; the rest of the prompt is the item.
+        if isinstance(prompt, list) and len(prompt) > 1 and value_at(prompt[0], "role") == "system":
+            system_prompts.add(digest(prompt[0]))
+        limited = bool(result.is_truncated) or _stopped_by_limit(result.stop_condition)
+        trial = Trial(
+            "", scores, bool(result.error), limited, result.info if isinstance(result.info, dict) else {}
+        )
+        content = {"input": prompt, "target": result.answer, "metadata": result.info}
+        rollouts.append(_Rollout(line, result.example_id, content, trial))
+    if len(system_prompts) == 1:
+        for rollout in rollouts:
+            if value_at(rollout.content, "input.0.role") == "system":
+                rollout.content["input"] = rollout.content["input"][1:]
+
+    averages = {**metadata.avg_metrics, "reward": metadata.avg_reward}
+    columns = score_columns([rollout.trial for rollout in rollouts])
+    settings = {"environment": metadata.env_id} if metadata.env_id else {}
+    metrics = {}
+    for name, column in columns.items():
+        average = averages.get(name)
+        # This format does not say which metrics make up the reward.
+        is_score = name == "reward" or not (_MEASUREMENT.search(name) or ((column < 0) | (column > 1)).any())
+        reported = [] if average is None else [Reported("average", average, _COUNTS_ERRORS)]
+        metrics[name] = Metric(column, settings, reported, is_score=is_score)
+    setup = {
+        "model": metadata.model,
+        "sampling": metadata.sampling_args,
+        "prompt": sorted(system_prompts),
+        "environment arguments": metadata.env_args,
+    }
+    return _task(
+        path, rollouts, metrics, setup, ("metadata.id",), metadata.num_examples, metadata.rollouts_per_example
+    )
+
+
+def _task(
+    path: Path,
+    rollouts: Sequence[_Rollout],
+    metrics: dict[str, Metric],
+    setup: dict[str, Any],
+    id_keys: Sequence[str],
+    planned_items: int | None,
+    planned_trials: int | None,
+) -> Task:
+    firsts: dict[int, _Rollout] = {}
+    for rollout in rollouts:
+        first = firsts.setdefault(rollout.position, rollout)
+        if first is not rollout and digest(first.content) != digest(rollout.content):
+            cause = f"this and line {first.line} are different items at the position {rollout.position}"
+            raise InputError(cause, at_line(path, rollout.line), "Keep each run in its own file.")
+    positions = sorted(firsts)
+    own_ids = name_items([firsts[position].content for position in positions], id_keys)
+    names = dict(zip(positions, own_ids or map(str, positions), strict=True))
+    for rollout in rollouts:
+        rollout.trial.item = names[rollout.position]
+    return build_task(
+        [rollout.trial for rollout in rollouts],
+        metrics,
+        lambda: {names[position]: firsts[position].content for position in positions},
+        where=str(path),
+        setup=setup,
+        first_position=None if own_ids else 0,
+        planned_items=planned_items,
+        planned_trials=planned_trials,
+    )
