@@ -1,0 +1,144 @@
+"""From a stream of records to their digests."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from typing import Any
+
+from evalvet.checks.drift import fastpath
+from evalvet.checks.drift.recipe import SHORT_BYTES, Cleaner, Recipe
+from evalvet.checks.drift.sources import Rows
+from evalvet.errors import InputError
+from evalvet.files.jsontext import decode_json
+from evalvet.files.records import value_at
+from evalvet.files.shards import LineBlocks, Shard, filled_lines, read_shard
+from evalvet.files.streams import at_line
+from evalvet.files.values import as_text
+from evalvet.items.canonical import TYPE_NAMES, canonical_json
+from evalvet.report import Input
+from evalvet.workers import run_jobs
+
+_BATCH = 256
+
+
+@dataclass
+class Hashes:
+    """What is kept of some records. Digests lie end to end, which is small and quick to send."""
+
+    lines: "array[int]" = field(default_factory=partial(array, "q"))
+    ids: list[Any] = field(default_factory=list)
+    records: bytearray = field(default_factory=bytearray)
+    fields: defaultdict[str, bytearray] = field(default_factory=partial(defaultdict, bytearray))
+    types: Counter[tuple[str, str]] = field(default_factory=Counter)
+    item_fields: list[dict[str, str]] = field(default_factory=list)
+    images: list[Input] = field(default_factory=list)
+    lost_images: int = 0
+    ignored_found: set[str] = field(default_factory=set)
+
+    def extend(self, other: "Hashes", lines_before: int = 0) -> None:
+        self.lines.extend([line + lines_before for line in other.lines])
+        self.ids += other.ids
+        self.records += other.records
+        for name, digests in other.fields.items():
+            self.fields[name] += digests
+        self.types += other.types
+        self.item_fields += other.item_fields
+        self.images += other.images
+        self.lost_images += other.lost_images
+        self.ignored_found |= other.ignored_found
+
+
+def as_item(record: Any) -> dict[str, Any]:
+    """A record's fields. One that is no object has a single field, under EvalRepro's name for it."""
+    return record if type(record) is dict else {"__sample__": record}
+
+
+def hash_rows(rows: Rows, recipe: Recipe, place: Callable[[int], str]) -> Hashes:
+    """The plain way, for records of any kind."""
+    cleaner = Cleaner(recipe.drop_message_ids, recipe.ignored)
+
+    def cleaned(line: int, record: object) -> tuple[int, Any, bytes]:
+        try:
+            normal = cleaner.clean(record)
+            return line, normal, canonical_json(normal)
+        except InputError as error:
+            raise InputError(error.cause, error.where or place(line), error.remedy) from error
+
+    hashes = Hashes()
+    while batch := [cleaned(*row) for row in islice(rows, _BATCH)]:
+        lines, records, texts = zip(*batch, strict=True)
+        _add(hashes, recipe, lines, records, texts, canonical_json)
+    hashes.images = list(cleaner.images.values())
+    hashes.lost_images, hashes.ignored_found = cleaner.lost_images, cleaner.ignored_found
+    return hashes
+
+
+def hash_shards(shards: list[Shard], recipe: Recipe, workers: int) -> Hashes:
+    """A file of JSON Lines, in as many processes as asked."""
+    parts = run_jobs(_hash_shard, recipe, shards, workers=workers)
+    hashes, lines_before = Hashes(), 0
+    while parts:
+        part, lines = parts.pop(0)
+        hashes.extend(part, lines_before)
+        lines_before += lines
+    return hashes
+
+
+def _hash_shard(recipe: Recipe, shard: Shard) -> tuple[Hashes, int]:
+    def read(blocks: LineBlocks) -> Hashes:
+        hashes = Hashes()
+        filled = filled_lines(blocks)
+        while batch := list(islice(filled, _BATCH)):
+            lines, texts = zip(*batch, strict=True)
+            if not recipe.ignored and (decoded := fastpath.decode(list(texts))):
+                _add(hashes, recipe, lines, *decoded, fastpath.encode)
+            else:
+                rows = ((line, decode_json(text, shard.path, line, unique_keys=True)) for line, text in batch)
+                hashes.extend(hash_rows(rows, recipe, partial(at_line, shard.path)))
+        return hashes
+
+    return read_shard(shard, read)
+
+
+def _add(
+    hashes: Hashes,
+    recipe: Recipe,
+    lines: Iterable[int],
+    records: Iterable[Any],
+    texts: Iterable[bytes],
+    encode: Callable[[Any], bytes],
+) -> None:
+    items = list(map(as_item, records))
+    ids = [None if recipe.id_field is None else value_at(item, recipe.id_field) for item in items]
+    hashes.lines.extend(lines)
+    hashes.ids += ids
+    hashes.records += b"".join(recipe.key.digests(texts))
+    for name in recipe.fields:
+        hashes.fields[name] += b"".join(recipe.key.digests([encode(item.get(name)) for item in items]))
+    values = chain.from_iterable(map(dict.values, items))
+    for (name, kind), count in Counter(
+        zip(chain.from_iterable(items), map(type, values), strict=True)
+    ).items():
+        hashes.types[name, _type_name(kind)] += count
+    if recipe.field_digests:
+        hashes.item_fields += map(partial(_field_digests, recipe, encode), items, ids)
+
+
+def _field_digests(
+    recipe: Recipe, encode: Callable[[Any], bytes], item: dict[str, Any], item_id: object
+) -> dict[str, str]:
+    # Even under a key, equal digests would show which items share an answer. The id makes them all differ.
+    salt = canonical_json(as_text(item_id)) if recipe.key.secret else b""
+    names = sorted(item)
+    digests = recipe.key.digests(salt + encode([name, item[name]]) for name in names)
+    return {
+        name: f"{_type_name(type(item[name]))}:{digest[:SHORT_BYTES].hex()}"
+        for name, digest in zip(names, digests, strict=True)
+    }
+
+
+def _type_name(kind: type) -> str:
+    return TYPE_NAMES[float if issubclass(kind, float) else kind]

@@ -1,0 +1,115 @@
+"""Everything that can be snapshotted, as one kind of stream of records."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+from evalvet.arguments import FilePath, Source
+from evalvet.errors import InputError
+from evalvet.files.jsontext import decode_json
+from evalvet.files.paths import is_file
+from evalvet.files.records import detect_format
+from evalvet.files.streams import compression_of, fingerprint, read_head, read_lines, wide_encoding
+from evalvet.report import Input
+
+DEFAULT_NAME = "jsonl-evaluation"
+DEFAULT_FIELDS = ("input", "target", "choices", "metadata")
+
+Rows: TypeAlias = Iterator[tuple[int, Any]]
+"""Records, each with the line or row on which it starts."""
+
+
+@dataclass(frozen=True)
+class SnapshotSource:
+    """Records from your own loader, for `snapshot` or `compare`.
+
+    `adapter`, `identity`, `parameters`, `fields` and `id_field` are the scope: they are stored as they are,
+    and manifests whose scopes differ never match. `runtime` and `provenance` never affect a verdict.
+    """
+
+    adapter: str = "custom"
+    identity: Mapping[str, Any] = field(default_factory=dict)
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    records: Iterable[Any] = ()
+    declared_count: int | None = None
+    """How many records there should be, if that is known before they are read."""
+    fields: Sequence[str] = DEFAULT_FIELDS
+    """The fields that get a digest of their own. A record's digest always covers all of it."""
+    id_field: str | None = "id"
+    runtime: Mapping[str, str | None] = field(default_factory=dict)
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    drop_message_ids: bool = False
+    """Leave out the `id` of any mapping that has a `role` and a `content`."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    about: SnapshotSource
+    rows: Callable[[], Rows]
+    name: str
+    unit: str = "record"
+    inputs: tuple[Input, ...] = ()
+    path: FilePath | None = None
+    container: str | None = None
+    """The format that held the records, if evalvet read them itself."""
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
+
+    def described(self, **changes: Any) -> "Stream":
+        return replace(self, about=replace(self.about, **changes))
+
+
+def open_source(source: Source | SnapshotSource, split: str | None = None) -> Stream:
+    if isinstance(source, SnapshotSource):
+        return Stream(source, lambda: enumerate(source.records, 1), f"the {source.adapter} source")
+    from evalvet.frameworks import logged_items
+    from evalvet.frameworks.datasets import is_dataset_folder, read_dataset
+
+    path = source if isinstance(source, str | os.PathLike) else None
+    logged = None
+    if path is not None and split is None and not is_dataset_folder(path):
+        logged = logged_items(path)
+        if logged is None and is_file(path) and detect_format(path) == "jsonl":
+            return open_jsonl(path)
+    table = read_dataset(source, split=split, unique_keys=True) if logged is None else logged
+    container = table.format if logged is None else "log"
+    return Stream(
+        _file_of_records(path, container),
+        lambda: zip(table.lines.tolist(), table.records(), strict=True),
+        table.name,
+        table.unit,
+        table.inputs,
+        path,
+        container,
+    )
+
+
+def open_jsonl(path: FilePath) -> Stream:
+    """One JSON value of any type on each line."""
+
+    def rows() -> Rows:
+        return ((line, decode_json(text, path, line, unique_keys=True)) for line, text in read_lines(path))
+
+    inputs = (fingerprint(path),)
+    return Stream(_file_of_records(path, "jsonl"), rows, str(path), "line", inputs, path, "jsonl")
+
+
+def _file_of_records(path: FilePath | None, container: str) -> SnapshotSource:
+    """Every container has the scope of EvalRepro's JSON Lines, so that moving the records is not drift."""
+    provenance: dict[str, Any] = {"container": container}
+    if path is not None and is_file(path):
+        provenance["compression"] = compression_of(path)
+        if container in ("jsonl", "json", "csv"):
+            provenance["encoding"] = wide_encoding(read_head(path)) or "utf-8 or windows-1252"
+    return SnapshotSource(
+        adapter="jsonl",
+        identity={"name": DEFAULT_NAME},
+        parameters={"encoding": "utf-8", "blank_lines_ignored": True},
+        provenance=provenance,
+    )
+
+
+def no_records(where: str) -> InputError:
+    return InputError("it is empty: there are no records", where, "Check that the export finished.")
