@@ -1,17 +1,22 @@
 """`judge`, on a file of labels, and `calibrate`, on two lists."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from evalvet.arguments import Source, require_between, require_choice, require_confidence
 from evalvet.checks.judges.acceptance import Rates, Standard, doubts, gaps, labels_needed, refusals
+from evalvet.checks.judges.applied import correct_run, judged_scores, run_findings
 from evalvet.checks.judges.labels import Labels, read_labels
 from evalvet.checks.judges.position import measure_position
 from evalvet.checks.judges.report import JudgeReport
 from evalvet.errors import InputError
 from evalvet.figures import counted, figure
 from evalvet.files.reading import read_table
+from evalvet.files.values import parse_verdict
 from evalvet.frameworks.datasets import read_dataset
+from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding, Input, status_of
+from evalvet.runs import Scores
 from evalvet.stats.agreement import Confusion
 from evalvet.stats.correction import SAMPLINGS, Sampling
 
@@ -27,19 +32,52 @@ def judge(
     where: str | Sequence[str] | None = None,
     min_tpr: float = 0.9,
     min_tnr: float = 0.8,
+    apply: Source | None = None,
     sampling: Sampling | None = None,
+    metric: str | None = None,
+    system: str | None = None,
+    run_id_field: str | None = None,
+    score_field: str | None = None,
+    trial_field: str | None = None,
+    error_field: str | None = None,
+    system_field: str | None = None,
+    cluster_field: str | None = None,
     confidence: float = 0.95,
 ) -> JudgeReport:
     """Measure a judge against people's labels, and correct a run's pass rate for its errors.
 
     The judge is refused if its TPR or TNR is under the floor. It is accepted only if TNR's lower limit
     reaches the floor too, on at least 20 labels of each class, even with unparsed verdicts counted as wrong.
+
+    `apply` is a run that the judge graded, and the arguments from `metric` to `cluster_field` describe it.
     """
     standard = _standard(min_tpr, min_tnr, confidence)
     require_choice("--sampling", sampling, SAMPLINGS)
     table = read_dataset(labels).where(where)
     labelled = read_labels(table, human_field, judge_field, swapped_field, id_field, pass_value)
-    return _report(labelled, standard, sampling, table.inputs)
+    columns = Columns(
+        id_field=run_id_field,
+        trial_field=trial_field,
+        score_field=score_field,
+        error_field=error_field,
+        system_field=system_field,
+    )
+    if apply is None:
+        if metric or system or cluster_field or columns.given():
+            raise InputError("an option describes a run, and there is none", "--apply", "Name the run.")
+        return _report(labelled, standard, table.inputs, sampling)
+    if sampling is None:
+        raise InputError(
+            "the right correction depends on how the labelled items were picked",
+            "--apply",
+            "Add --sampling: random, by-verdict (so many that the judge passed and so many that it failed) "
+            "or by-label (so many that people passed and so many that they failed).",
+        )
+    if parse_verdict(pass_value) is False:
+        cause = f"{pass_value!r} passes in the labels, but in a run it is a failure"
+        raise InputError(cause, "--pass-value", "Write passes as 1 or pass in both files.")
+    run = judged_scores(apply, columns, system, metric, cluster_field)
+    return _report(labelled, standard, table.inputs + run.run.inputs, sampling, run)
 
 
 def calibrate(
@@ -59,7 +97,7 @@ def calibrate(
     table = read_table(
         [{"human": label, "judge": verdict} for label, verdict in zip(labels, verdicts, strict=True)]
     )
-    return _report(read_labels(table, "human", "judge", None, None, None), standard, None, ())
+    return _report(read_labels(table, "human", "judge", None, None, None), standard, ())
 
 
 def _standard(min_tpr: float, min_tnr: float, confidence: float) -> Standard:
@@ -70,8 +108,15 @@ def _standard(min_tpr: float, min_tnr: float, confidence: float) -> Standard:
 
 
 def _report(
-    labels: Labels, standard: Standard, sampling: Sampling | None, inputs: tuple[Input, ...]
+    labels: Labels,
+    standard: Standard,
+    inputs: tuple[Input, ...],
+    sampling: Sampling | None = None,
+    run: Scores | None = None,
 ) -> JudgeReport:
+    judged = None if run is None else run.estimate(standard.confidence)
+    if sampling == "by-verdict":
+        standard = replace(standard, verdict_share=judged)
     rates = Rates.of(Confusion.of(labels.human, labels.judge), standard)
     findings = [*refusals(labels, rates, standard), *doubts(rates, standard), *gaps(labels, standard)]
     if sampling == "by-verdict" and not rates.reweighted:
@@ -85,6 +130,14 @@ def _report(
     not_checked = ["whether people's labels are right, and were kept out of the judge's prompt"]
     if sampling is None:
         not_checked.append("how the labelled items were picked (--sampling)")
+    corrected = None
+    if run and judged and sampling:
+        corrected = correct_run(run, rates.confusion, sampling, standard.confidence)
+        findings += run_findings(run, judged, rates.confusion, sampling)
+        not_checked += [
+            "whether the judge errs on this run as it does on the labelled items",
+            *run.run.not_checked,
+        ]
     swapped = None
     if labels.swapped is None:
         not_checked.append("position bias (--swapped-field)")
@@ -102,6 +155,8 @@ def _report(
     )
     if status == "inconclusive" and needed:
         summary += f", and it needs about {needed:,} more"
+    if judged and corrected and corrected.value is not None:
+        summary += f"; the run's {figure(judged.value)} corrects to {corrected}"
     rows = zip(labels.ids, labels.human, labels.judge, strict=True)
     return JudgeReport(
         command="judge",
@@ -123,6 +178,6 @@ def _report(
         disagreements=tuple(item for item, label, verdict in rows if verdict is (not label)),
         swapped=swapped,
         sampling=sampling,
-        judged=None,
-        corrected=None,
+        judged=judged,
+        corrected=corrected,
     )

@@ -1,0 +1,92 @@
+"""A run that the judge graded, and its pass rate corrected for the judge's errors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from evalvet.arguments import Source
+from evalvet.errors import InputError
+from evalvet.figures import Estimate, figure, listed
+from evalvet.frameworks import read_run
+from evalvet.frameworks.tables import Columns
+from evalvet.report import Finding
+from evalvet.runs import Scores, choose_scores, unscored_finding
+from evalvet.stats.agreement import Confusion
+from evalvet.stats.correction import Sampling, corrected_rate
+from evalvet.stats.means import UNIT, Bounds
+from evalvet.stats.proportions import lower_bound, upper_bound
+
+
+def judged_scores(
+    source: Source, columns: Columns, system: str | None, metric: str | None, cluster_field: str | None
+) -> Scores:
+    """The one metric of the run that holds the judge's verdicts."""
+    run = read_run(source, columns, system)
+    [metrics] = choose_scores([run], metric=metric, cluster_field=cluster_field)
+    if len(metrics) > 1:
+        cause = f"the run has several metrics: {listed(list(metrics))}"
+        raise InputError(cause, run.path, "Name the one that this judge gave with --metric.")
+    [scores] = metrics.values()
+    trials = scores.metric.scores
+    if len(graded := trials[~np.isin(trials, (0, 1)) & ~np.isnan(trials)]):
+        raise InputError(
+            f"{scores.name} holds {graded[0]:g}, and only a rate of passes and failures can be corrected",
+            run.path,
+            "Name the judge's verdicts with --metric or --score-field.",
+        )
+    return scores
+
+
+def correct_run(scores: Scores, confusion: Confusion, sampling: Sampling, confidence: float) -> Estimate:
+    """The corrected rate, with an interval that holds whatever the unscored trials would have been judged."""
+
+    def corrected(judged: Estimate) -> Estimate:
+        return corrected_rate(judged, confusion, sampling, confidence)
+
+    plain = corrected(scores.estimate(confidence))
+    if plain.value is None or not scores.unscored.any():
+        return plain
+    ends = [corrected(scores.estimate(confidence, scores.extreme(best=best))) for best in (False, True)]
+    limits = [limit for end in ends for limit in (end.low, end.high) if limit is not None]
+    return Estimate(plain.value, min(limits), max(limits), f"{plain.method}, worst case to best case")
+
+
+def run_findings(
+    scores: Scores, judged: Estimate, confusion: Confusion, sampling: Sampling
+) -> Iterator[Finding]:
+    yield from scores.run.findings
+    if unscored := unscored_finding(scores):
+        yield unscored
+    if judged.value is None or judged.low is None or judged.high is None:
+        yield Finding.doubt(
+            "not-corrected", "The run has no scored trial to correct.", remedy="Run it again."
+        )
+    elif not confusion.beats_chance:
+        yield Finding.doubt(
+            "not-corrected",
+            "The labels don't show the judge to be better than chance, so there is no corrected rate.",
+            remedy="Label both passes and failures, or use a better judge.",
+        )
+    else:
+        low, high = _judged_rates_allowed(confusion, sampling)
+        if judged.low > high or judged.high < low:
+            yield Finding.warning(
+                "labels-unlike-run",
+                f"The judge passed {judged} of the run, where {sampling} labels imply {figure(low)} to "
+                f"{figure(high)}. The corrected rate may be wrong.",
+                remedy="Check --sampling, and label items from this run.",
+            )
+
+
+def _judged_rates_allowed(confusion: Confusion, sampling: Sampling) -> Bounds:
+    """What share of a run like the labelled items the judge could pass, with 99% confidence."""
+    if sampling == "by-verdict":
+        return UNIT
+    if sampling == "by-label":
+        least, most = (
+            (confusion.false_pass, confusion.human_failures),
+            (confusion.true_pass, confusion.human_passes),
+        )
+    else:
+        least = most = (confusion.judge_passes, confusion.judge_passes + confusion.judge_failures)
+    return lower_bound(*least, 0.995), upper_bound(*most, 0.995)

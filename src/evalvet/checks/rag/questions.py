@@ -1,0 +1,158 @@
+"""What a system retrieved and answered for each question, from a table or from TREC's files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError
+from evalvet.figures import counted
+from evalvet.files.ids import unique_ids
+from evalvet.files.lists import graded_ids, id_lists
+from evalvet.files.streams import fingerprint
+from evalvet.files.table import ID_COLUMNS, Table
+from evalvet.files.values import parse_score
+from evalvet.frameworks.trec import read_qrels, read_rankings
+from evalvet.report import Finding, Input
+from evalvet.stats.retrieval import Ranking
+
+RELEVANT_COLUMNS = ("relevant", "relevant_ids", "relevant_docs", "gold_docs", "reference_context_ids")
+RETRIEVED_COLUMNS = ("retrieved", "retrieved_ids", "retrieved_docs", "retrieved_context_ids")
+CITED_COLUMNS = ("cited", "cited_ids", "cited_docs", "citations")
+GROUNDED_COLUMNS = ("grounded", "is_grounded", "groundedness", "faithful", "faithfulness")
+
+
+@dataclass(frozen=True)
+class Question:
+    """None stands for what is unknown."""
+
+    id: str
+    ranking: Ranking | None
+    grounded: float | None = None
+    cluster: str | None = None
+    answerable: bool = True
+    """False if no document is relevant, so that retrieval is undefined rather than unknown."""
+
+
+@dataclass(frozen=True)
+class Questions:
+    items: list[Question]
+    grounding: Literal["verdict", "citation"] | None
+    findings: tuple[Finding, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    held_out: bool = False
+    """Whether these are the test side of a harness, which kept them from tuning."""
+
+
+def question_of(
+    id: str,
+    relevance: Mapping[str, float] | None,
+    retrieved: Sequence[str] | None,
+    grounded: float | None,
+    cluster: str | None,
+) -> Question:
+    answerable = relevance is None or any(grade > 0 for grade in relevance.values())
+    ranking = Ranking.of(retrieved, relevance) if answerable and relevance and retrieved is not None else None
+    return Question(id, ranking, grounded, cluster, answerable)
+
+
+def from_table(
+    table: Table,
+    *,
+    id_field: str | None,
+    relevant_field: str | None,
+    retrieved_field: str | None,
+    cited_field: str | None,
+    grounded_field: str | None,
+    cluster_field: str | None,
+) -> Questions:
+    if cited_field is not None and grounded_field is not None:
+        raise InputError("groundedness has one source", "--cited-field", "Leave it out, or --grounded-field.")
+    if table.format == "csv" and "Q0" in " ".join(table.columns).split():
+        raise InputError("this is a TREC run", table.name, "Give its judgments with --qrels FILE.")
+    retrieved_column = table.require("--retrieved-field", retrieved_field, RETRIEVED_COLUMNS)
+    relevant_column = table.require("--relevant-field", relevant_field, RELEVANT_COLUMNS)
+    verdict_column = None if cited_field else table.find("--grounded-field", grounded_field, GROUNDED_COLUMNS)
+    cited_column = None if verdict_column else table.find("--cited-field", cited_field, CITED_COLUMNS)
+    if retrieved_column in (relevant_column, cited_column):
+        raise InputError("one column would be compared with itself", table.name, "Name a column for each.")
+    ids = unique_ids(table, table.find("--id-field", id_field, ID_COLUMNS))
+    retrieved = id_lists(table, retrieved_column)
+    known = {document for documents in retrieved for document in documents or ()}
+    relevant = graded_ids(table, relevant_column, known)
+
+    grounded: list[float | None] = [None] * len(table)
+    if verdict_column:
+        grounded = _verdicts(table, verdict_column)
+    elif cited_column:
+        grounded = list(map(_cites_its_context, id_lists(table, cited_column, known), retrieved))
+    cluster_column = table.find("--cluster-field", cluster_field)
+    clusters = table.filled_texts(cluster_column).to_list() if cluster_column else [None] * len(table)
+    return Questions(
+        list(map(question_of, ids, relevant, retrieved, grounded, clusters)),
+        "verdict" if verdict_column else "citation" if cited_column else None,
+        inputs=table.inputs,
+    )
+
+
+def groundedness(verdict: object) -> float | None:
+    """A verdict or a share as a number from 0 to 1. None if it can't be parsed."""
+    try:
+        return parse_score(verdict)
+    except ValueError:
+        return None
+
+
+def _verdicts(table: Table, column: str) -> list[float | None]:
+    scores = list(map(groundedness, table.values(column)))
+    for row, score in enumerate(scores):
+        if score is not None and not 0 <= score <= 1:
+            remedy = "Write pass or fail, or a share from 0 to 1."
+            raise InputError(f"in {column!r}, {score:g} is out of range", table.place(row), remedy)
+    return scores
+
+
+def _cites_its_context(cited: list[str] | None, retrieved: list[str] | None) -> float | None:
+    if cited is None or retrieved is None:
+        return None
+    return float(bool(cited) and set(cited) <= set(retrieved))
+
+
+def from_trec(run: FilePath, qrels: FilePath) -> Questions:
+    """Every judged query, as `trec_eval -c` takes them."""
+    grades, rankings = read_qrels(qrels), read_rankings(run)
+    if grades.keys().isdisjoint(rankings):
+        cause = f"no query has judgments: the run has {min(rankings)!r}, and the qrels {min(grades)!r}"
+        raise InputError(cause, str(run), "Check that both files name the queries the same way.")
+    items = [Question(query, Ranking.of(rankings.get(query, ()), grades[query])) for query in sorted(grades)]
+    findings = []
+    if absent := sorted(grades.keys() - rankings.keys()):
+        findings.append(
+            Finding.warning(
+                "nothing-retrieved",
+                f"The run ranks nothing for {counted(len(absent), 'judged query', 'judged queries')}. Each "
+                "scores 0, as with trec_eval -c.",
+                items=absent,
+                remedy="Finish the run if it was cut short, or take them out of the qrels.",
+            )
+        )
+    if unjudged := sorted(rankings.keys() - grades.keys()):
+        findings.append(
+            Finding.warning(
+                "unjudged-queries",
+                f"The figures leave out {counted(len(unjudged), 'query', 'queries')} without judgments.",
+                items=unjudged,
+                remedy="Judge them, or check that these are the right qrels.",
+            )
+        )
+    if barren := [item.id for item in items if item.ranking and not item.ranking.grades]:
+        findings.append(
+            Finding.warning(
+                "no-relevant-documents",
+                f"No judged document is relevant to {counted(len(barren), 'query', 'queries')}. Each scores "
+                "0, as in trec_eval.",
+                items=barren,
+                remedy="Take them out of the qrels to leave them out of the figures.",
+            )
+        )
+    return Questions(items, None, tuple(findings), (fingerprint(run), fingerprint(qrels)))

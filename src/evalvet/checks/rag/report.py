@@ -1,0 +1,174 @@
+"""From questions to figures: one set for retrieval, one for generation, and none that joins them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Literal, TypeAlias
+
+import msgspec
+
+from evalvet.arguments import as_list
+from evalvet.blocks import Block, Intervals, ItemList
+from evalvet.checks.rag.questions import Question, Questions
+from evalvet.errors import InputError
+from evalvet.figures import Estimate, counted, figure
+from evalvet.report import Finding, Report
+from evalvet.stats.means import mean_estimate
+from evalvet.stats.retrieval import Ranking
+
+GROUNDEDNESS = "generation.groundedness"
+GROUNDEDNESS_IF_FOUND = "generation.groundedness_when_retrieved"
+
+Scores: TypeAlias = dict[str, list[float | None]]
+"""For each metric, every question's score."""
+
+
+class RagReport(Report, frozen=True, kw_only=True):
+    metrics: dict[str, Estimate]
+    items: int
+    scored_items: dict[str, int]
+    """How many questions each metric rests on."""
+    grounding: Literal["verdict", "citation"] | None
+    missed: tuple[str, ...]
+    """Questions for which no relevant document was retrieved: the retriever's to fix."""
+    ungrounded: tuple[str, ...]
+    """Questions whose answer was not fully grounded though one was: the generator's to fix."""
+
+    def _blocks(self) -> Iterator[Block]:
+        proxy = " (a proxy: citations only)" if self.grounding == "citation" else ""
+        for title, prefix in (("Retrieval", "retrieval."), (f"Generation{proxy}", "generation.")):
+            rows = [
+                (name, estimate, f"on {counted(self.scored_items[name], 'question')}")
+                for name, estimate in self.metrics.items()
+                if name.startswith(prefix)
+            ]
+            if rows:
+                yield Intervals(title, rows)
+        yield ItemList("No relevant document retrieved", self.missed)
+        yield ItemList("Retrieved, but not grounded", self.ungrounded)
+
+
+def cutoffs(k: int | Sequence[int] | None) -> list[int]:
+    given: list[int] = as_list(k)
+    for cutoff in given:
+        if type(cutoff) is not int or cutoff < 1:
+            raise InputError(f"{cutoff} is out of range", "--k", "Give a whole number of at least 1.")
+    return sorted(set(given)) or [5, 10]
+
+
+def item_scores(questions: Questions, ks: Sequence[int]) -> Scores:
+    measures: dict[str, Callable[[Ranking], float]] = {
+        **{f"retrieval.recall_at_{k}": partial(Ranking.recall, k=k) for k in ks},
+        **{f"retrieval.ndcg_at_{k}": partial(Ranking.ndcg, k=k) for k in ks},
+        "retrieval.mrr": Ranking.reciprocal_rank,
+        "retrieval.map": Ranking.average_precision,
+    }
+    scores: Scores = {
+        name: [measure(item.ranking) if item.ranking else None for item in questions.items]
+        for name, measure in measures.items()
+    }
+    if questions.grounding:
+        scores[GROUNDEDNESS] = [item.grounded for item in questions.items]
+    return scores
+
+
+def rag_report(questions: Questions, scores: Scores, confidence: float) -> RagReport:
+    items = questions.items
+    if questions.grounding:
+        scores = {
+            **scores,
+            GROUNDEDNESS_IF_FOUND: [item.grounded if _found(item) else None for item in items],
+        }
+    metrics = {name: _estimate(items, values, confidence) for name, values in scores.items()}
+    if questions.grounding == "citation":
+        for name in (GROUNDEDNESS, GROUNDEDNESS_IF_FOUND):
+            metrics[name] = msgspec.structs.replace(
+                metrics[name], method=f"{metrics[name].method} (citation proxy)"
+            )
+    findings = [*questions.findings, *_findings(questions, scores, metrics)]
+
+    recall = [name for name in metrics if ".recall_at_" in name][-1]
+    summary = f"Recall at {recall.rpartition('_')[2]} is {metrics[recall]}"
+    tuning = "outside the harness" if questions.held_out else "(evalvet leaks)"
+    not_checked = [
+        f"whether the questions were used for tuning {tuning}",
+        "whether unjudged documents are relevant",
+    ]
+    if questions.grounding:
+        proxy = " by citation" if questions.grounding == "citation" else ""
+        summary += f" and groundedness{proxy} is {metrics[GROUNDEDNESS]}"
+        not_checked.append("whether the answers are correct")
+    else:
+        not_checked.append("generation, for want of citations or groundedness verdicts")
+    if questions.grounding == "verdict":
+        not_checked.append("whether the groundedness verdicts are right (evalvet judge)")
+    return RagReport(
+        command="rag",
+        verdict="inconclusive" if any(finding.effect for finding in findings) else "measured",
+        summary=f"{summary}, on {counted(len(items), 'question')}.",
+        findings=tuple(findings),
+        not_checked=tuple(not_checked),
+        inputs=questions.inputs,
+        metrics=metrics,
+        items=len(items),
+        scored_items={name: len(values) - values.count(None) for name, values in scores.items()},
+        grounding=questions.grounding,
+        missed=tuple(item.id for item in items if item.ranking and item.ranking.grades and not _found(item)),
+        ungrounded=tuple(item.id for item in items if _found(item) and item.grounded not in (None, 1)),
+    )
+
+
+def _found(item: Question) -> bool:
+    return bool(item.ranking and item.ranking.hits)
+
+
+def _estimate(items: list[Question], values: list[float | None], confidence: float) -> Estimate:
+    clusters = [item.cluster for item, value in zip(items, values, strict=True) if value is not None]
+    known = [value for value in values if value is not None]
+    return mean_estimate(known, None if None in clusters else clusters, confidence=confidence)  # type: ignore[arg-type]
+
+
+def _findings(questions: Questions, scores: Scores, metrics: dict[str, Estimate]) -> Iterator[Finding]:
+    items = questions.items
+    if unanswerable := [item.id for item in items if not item.answerable]:
+        yield (Finding.doubt if len(unanswerable) == len(items) else Finding.warning)(
+            "no-relevant-documents",
+            f"The retrieval figures leave out {counted(len(unanswerable), 'question')} to which no document "
+            "is relevant.",
+            items=unanswerable,
+            remedy="List their relevant documents, unless they are meant to have none.",
+        )
+    halves = {"retrieval": [item.id for item in items if item.answerable and not item.ranking]}
+    if questions.grounding:
+        halves["generation"] = [item.id for item in items if item.grounded is None]
+    for half, unscored in halves.items():
+        if unscored:
+            names = [name for name in scores if name.startswith(half) and name != GROUNDEDNESS_IF_FOUND]
+            yield _unscored(half, unscored, {name: (metrics[name], scores[name]) for name in names})
+    if any(item.ranking for item in items) and not any(map(_found, items)):
+        yield Finding.warning(
+            "no-relevant-retrieved",
+            "No relevant document was retrieved for any question"
+            + (", so groundedness where one was is unknown." if questions.grounding else "."),
+            remedy="Check that both lists name documents alike, with |, ; or a comma between ids in a cell.",
+        )
+    if questions.grounding == "citation":
+        yield Finding.note(
+            "citation-proxy",
+            "Groundedness is a proxy: an answer counts if it cites something, and only what was retrieved.",
+            remedy="To check that the documents support the answer, give verdicts with --grounded-field.",
+        )
+
+
+def _unscored(
+    half: str, unscored: list[str], figures: dict[str, tuple[Estimate, list[float | None]]]
+) -> Finding:
+    """Unscored questions bar a pass if, as failures, they would take a figure below its own interval."""
+    message = f"The {half} figures leave out {counted(len(unscored), 'question')} with no result."
+    remedy = "Run or judge them again."
+    for name, (estimate, values) in figures.items():
+        known = [value for value in values if value is not None]
+        worst = sum(known) / (len(known) + len(unscored))
+        if estimate.low is None or worst < estimate.low:
+            message += f" With them, {name} could be as low as {figure(worst)}."
+            return Finding.doubt("unscored-items", message, items=unscored, remedy=remedy)
+    return Finding.warning("unscored-items", message, items=unscored, remedy=remedy)
