@@ -26,6 +26,8 @@ def as_list(value: str | Sequence[str] | None) -> list[str]: ...
 @overload
 def as_list(value: FilePath | Sequence[FilePath] | None) -> list[FilePath]: ...
 @overload
+def as_list(value: int | Sequence[int] | None) -> list[int]: ...
+@overload
 def as_list(value: T | Sequence[T] | None) -> list[T]: ...
 def as_list(value: Any) -> list[Any]:
     """A repeatable argument as a list, so that a caller may give one value without brackets."""
@@ -34,6 +36,12 @@ def as_list(value: Any) -> list[Any]:
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return list(value)
     return [value]
+
+
+def as_sources(value: Source | Sequence[Source]) -> list[Source]:
+    """Several sources, or one. A list of dicts is one table, not several."""
+    sources: list[Any] = as_list(value)
+    return [sources] if sources and isinstance(sources[0], Mapping) else sources
 
 
 def require_between(option: str, value: float | None, low: float, high: float = math.inf) -> None:

@@ -184,7 +184,7 @@ class Scores:
 def _tidy(means: Floats) -> Floats:
     """Drop the last bits, which depend on the order in which an item's trials were added."""
     fraction, exponent = np.frexp(means)
-    return np.ldexp(np.round(fraction * 2.0**46) / 2.0**46, exponent)  # type: ignore[no-any-return]
+    return np.ldexp(np.round(fraction * 2.0**46) / 2.0**46, exponent)
 
 
 def choose_scores(
@@ -204,9 +204,7 @@ def choose_scores(
     for option, names in (("--metric", metric), ("--lower-is-better", lower_is_better)):
         for name in as_list(names):
             if name not in known:
-                raise InputError(
-                    f"there is no metric {name!r} ({option})", runs[0].path, did_you_mean(name, known)
-                )
+                raise InputError(f"there is no metric {name!r} ({option})", runs[0].path, did_you_mean(name, known))
     wanted = as_list(metric) or [name for name, found in known.items() if any(m.is_score for m in found)]
     if not wanted:
         remedy = "Run the evaluation with a scorer, or choose a measurement with --metric."
@@ -219,9 +217,7 @@ def choose_scores(
         clusters = {task: _cluster_codes(run, task, cluster_field) for task in dict.fromkeys(used.values())}
         chosen.append(
             {
-                name: Scores(
-                    name, run, task, _rows(task, name), bounds[name], name in falling, clusters[task]
-                )
+                name: Scores(name, run, task, _rows(task, name), bounds[name], name in falling, clusters[task])
                 for name, task in used.items()
             }
         )
@@ -231,18 +227,12 @@ def choose_scores(
 def _rows(task: Task, name: str) -> Indices:
     applies = task.metrics[name].applies
     rows = np.arange(len(task.ids))
-    return (
-        rows if applies is None else np.setdiff1d(rows, np.setdiff1d(task.item[~applies], task.item[applies]))
-    )
+    return rows if applies is None else np.setdiff1d(rows, np.setdiff1d(task.item[~applies], task.item[applies]))
 
 
-def _ranges(
-    metrics: Mapping[str, Sequence[Metric]], stated: str | None, where: str
-) -> dict[str, Bounds | None]:
+def _ranges(metrics: Mapping[str, Sequence[Metric]], stated: str | None, where: str) -> dict[str, Bounds | None]:
     def fits(name: str, bounds: Bounds) -> bool:
-        return not any(
-            ((m.scores < bounds[0] - 1e-9) | (m.scores > bounds[1] + 1e-9)).any() for m in metrics[name]
-        )
+        return not any(((m.scores < bounds[0] - 1e-9) | (m.scores > bounds[1] + 1e-9)).any() for m in metrics[name])
 
     given = None if stated is None else _parse_range(stated)
     # --range is for the metrics that leave 0 to 1. If none does, it can only be meant for all.
@@ -275,9 +265,7 @@ def _cluster_codes(run: Run, task: Task, cluster_field: str | None) -> NDArray[n
     labels = task.labels("--cluster-field", cluster_field)
     in_log = np.bincount(task.item, minlength=len(task.ids)) > 0
     if len(blank := np.flatnonzero(labels.is_null().to_numpy() & in_log)):
-        cause = (
-            f"{cluster_field!r} is empty for {counted(len(blank), 'item')}, such as {task.ids[int(blank[0])]}"
-        )
+        cause = f"{cluster_field!r} is empty for {counted(len(blank), 'item')}, such as {task.ids[int(blank[0])]}"
         raise InputError(cause, run.path, "Give every item a cluster.")
     # Items that never ran have no known cluster. Taking them as one is the cautious reading.
     return labels.rank("dense").fill_null(0).to_numpy().astype(np.uint32)
@@ -292,17 +280,13 @@ def unscored_finding(scores: Scores, whose: str = "") -> Finding | None:
     causes = {"errored": account["errored"], "missing": account["missing"]}
     causes["finished without a score"] = missed - sum(causes.values())
     why = ", ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
-    message = (
-        f"{whose}{scores.name}: {missed:,} of {counted(int(scores.planned.sum()), 'trial')} unscored ({why})."
-    )
+    message = f"{whose}{scores.name}: {missed:,} of {counted(int(scores.planned.sum()), 'trial')} unscored ({why})."
     worst, best = scores.extreme(best=False), scores.extreme(best=True)
     remedy = "Run those items again."
     if worst is None or best is None:
         remedy = "Run those items again, or state the possible scores with --range."
     else:
-        message += (
-            f" With them the mean is {figure(worst.mean())} at worst and {figure(best.mean())} at best."
-        )
+        message += f" With them the mean is {figure(worst.mean())} at worst and {figure(best.mean())} at best."
     return Finding.warning("unscored-trials", message, items=scores.ids(scores.unscored > 0), remedy=remedy)
 
 

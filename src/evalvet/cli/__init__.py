@@ -69,9 +69,7 @@ class _LazyGroup(TyperGroup):
                 formatter.write(f"  {name:<10}{summary}\n")
 
 
-app = typer.Typer(
-    cls=_LazyGroup, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
-)
+app = typer.Typer(cls=_LazyGroup, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]})
 
 
 @app.callback(invoke_without_command=True)
@@ -100,9 +98,7 @@ def run(arguments: Sequence[str]) -> int:
     except typer.TyperException as error:
         # Typer would exit with 2, which here means that a check failed.
         context = getattr(error, "ctx", None)
-        return _refuse(
-            f"{error.format_message()} See '{context.command_path if context else 'evalvet'} --help'."
-        )
+        return _refuse(f"{error.format_message()} See '{context.command_path if context else 'evalvet'} --help'.")
     except MemoryError:
         return _refuse("the input does not fit in memory. Split it, or use a larger machine.")
     return int(code or 0)

@@ -26,6 +26,8 @@ TrialField = Annotated[str | None, column("The column that tells an item's trial
 ScoreField = Annotated[list[str] | None, column("A column of scores. Repeatable.")]
 ErrorField = Annotated[str | None, column("The column that is filled where a trial errored.")]
 SystemField = Annotated[str | None, column("The column that names the system under test.")]
+ItemField = Annotated[list[str] | None, column("A column that defines the item, such as its input. Repeatable.")]
+System = Annotated[str | None, option("The system to read, in a file that holds several.", "NAME")]
 ClusterField = Annotated[str | None, column("The column or metadata key shared by items that move together.")]
 Where = Annotated[list[str] | None, option("Keep only the matching rows. Repeatable.", "FIELD=VALUE")]
 Metrics = Annotated[list[str] | None, option("Judge only this metric. Repeatable.", "NAME")]
@@ -34,6 +36,4 @@ Range = Annotated[str | None, option("The lowest and highest possible score.", "
 Confidence = Annotated[float, option("The level of every interval.", "LEVEL")]
 Split = Annotated[str | None, option("The split of a saved Hugging Face dataset.", "NAME")]
 ShowValues = Annotated[bool, flag("--show-values", "Put the items' text in the report, not only their ids.")]
-Workers = Annotated[
-    int | None, option("Local processes to use. By default it depends on the input's size.", "N")
-]
+Workers = Annotated[int | None, option("Local processes to use. By default it depends on the input's size.", "N")]

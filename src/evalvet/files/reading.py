@@ -61,13 +61,9 @@ def _read_file(path: FilePath, unique_keys: bool) -> Table:
 
             table = read_workbook(path, sheet)
         case "parquet" | "arrow":
-            table = frame_table(
-                read_parquet(path) if format == "parquet" else read_arrow(path), str(path), format
-            )
+            table = frame_table(read_parquet(path) if format == "parquet" else read_arrow(path), str(path), format)
         case "zip":
-            raise InputError(
-                "this ZIP archive is not a table", str(path), "Unpack it and name a file from it."
-            )
+            raise InputError("this ZIP archive is not a table", str(path), "Unpack it and name a file from it.")
         case _:
             lines, rows = [], []
             for line, record in json_records(path, unique_keys=unique_keys):

@@ -94,9 +94,7 @@ class Table(ABC):
         """Like `find`, for a column without which the command can't run."""
         if (found := self.find(option, given, usual)) is None:
             cause = f"no column is named {listed(usual, 5)}" if usual else f"{option} is needed"
-            raise InputError(
-                cause, self.name, f"Name the column with {option}. {did_you_mean('', self.columns)}"
-            )
+            raise InputError(cause, self.name, f"Name the column with {option}. {did_you_mean('', self.columns)}")
         return found
 
     def resolve(self, field: str) -> str | None:
@@ -180,9 +178,7 @@ class Table(ABC):
                     known[value] = parse_score(value, decimal_comma=decimal_comma)
                 numbers.append(known[value])
         except ValueError as error:
-            remedy = (
-                "Write a number such as 0.5, or a verdict such as pass or fail. Leave it empty if unknown."
-            )
+            remedy = "Write a number such as 0.5, or a verdict such as pass or fail. Leave it empty if unknown."
             raise InputError(f"in {field!r}, {error}", self.place(len(numbers)), remedy) from error
         percentages = {text for text in spellings if text.rstrip().endswith("%")}
         bare = [text for text in spellings - percentages if abs(known[text] or 0) > 1]

@@ -80,9 +80,7 @@ def _read_systems(source: Source, columns: "Columns") -> list["Run"]:
         return tables.read(source, columns)
     if columns.given():
         remedy = "Leave it out. Choose among a log's metrics with --metric."
-        raise InputError(
-            f"{columns.given()[0]} is for tables, and this is a framework's log", str(source), remedy
-        )
+        raise InputError(f"{columns.given()[0]} is for tables, and this is a framework's log", str(source), remedy)
     reader, main = log
     with gc_paused():
         return reader.read(main)  # type: ignore[no-any-return]
@@ -97,9 +95,7 @@ def read_runs(sources: Sequence[Source], columns: "Columns") -> list["Run"]:
     return runs
 
 
-def read_run(
-    source: Source, columns: "Columns", system: str | None = None, option: str = "--system"
-) -> "Run":
+def read_run(source: Source, columns: "Columns", system: str | None = None, option: str = "--system") -> "Run":
     """The one run in a source. Where there are several, `system` must choose: nothing is guessed."""
     if isinstance(source, str | os.PathLike):
         files = find_runs(source, columns)
@@ -115,13 +111,9 @@ def read_run(
     if not chosen:
         raise InputError(f"there is no system {system!r} ({option})", where, did_you_mean(str(system), names))
     if len(chosen) > 1 and system is not None:
-        raise InputError(
-            f"{system!r} has several runs: {listed([run.path for run in chosen])}", where, "Name one."
-        )
+        raise InputError(f"{system!r} has several runs: {listed([run.path for run in chosen])}", where, "Name one.")
     if len(chosen) > 1:
-        raise InputError(
-            f"this holds {len(runs)} systems: {listed(names)}", where, f"Choose one with {option}."
-        )
+        raise InputError(f"this holds {len(runs)} systems: {listed(names)}", where, f"Choose one with {option}.")
     return chosen[0]
 
 

@@ -102,11 +102,7 @@ def _named(value: Any, feature: Any) -> Any:
     if isinstance(value, list):
         return [_named(member, feature.get("feature", feature)) for member in value]
     if isinstance(value, dict):
-        members = (
-            feature["feature"] if isinstance(feature.get("_type"), str) and "feature" in feature else feature
-        )
+        members = feature["feature"] if isinstance(feature.get("_type"), str) and "feature" in feature else feature
         return {key: _named(member, members.get(key)) for key, member in value.items()}
     names = feature.get("names") if feature.get("_type") == "ClassLabel" else None
-    return (
-        names[value] if isinstance(names, list) and type(value) is int and 0 <= value < len(names) else value
-    )
+    return names[value] if isinstance(names, list) and type(value) is int and 0 <= value < len(names) else value

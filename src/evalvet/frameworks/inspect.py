@@ -137,10 +137,7 @@ def read(path: Path) -> list[Run]:
     size = log.eval.dataset.samples or len(raw_ids)
     task = build_task(
         trials,
-        {
-            name: Metric(scores, _settings(log, name), _reported(log, name))
-            for name, scores in columns.items()
-        },
+        {name: Metric(scores, _settings(log, name), _reported(log, name)) for name, scores in columns.items()},
         contents,
         where=str(path),
         setup={
@@ -219,9 +216,7 @@ def _trial(summary: _Summary, item: str, path: Path) -> Trial:
         for name, value in parts.items():
             if isinstance(value, str) and value in _LETTERS:
                 scores[name] = _LETTERS[value]
-            elif (
-                number := read_score(value, name, f"{path}, sample {item}, epoch {summary.epoch}")
-            ) is not None:
+            elif (number := read_score(value, name, f"{path}, sample {item}, epoch {summary.epoch}")) is not None:
                 scores[name] = number
     return Trial(item, scores, summary.error is not None, summary.limit is not None, summary.metadata or {})
 
@@ -300,9 +295,7 @@ def _reported(log: _Log, metric: str) -> list[Reported]:
 def _findings(log: _Log, path: Path) -> Iterator[Finding]:
     remedy = "Finish it with 'inspect eval-retry'."
     if log.status == "started":
-        yield Finding.doubt(
-            "unfinished-run", f"{path} was cut off, or is still being written.", remedy=remedy
-        )
+        yield Finding.doubt("unfinished-run", f"{path} was cut off, or is still being written.", remedy=remedy)
     elif log.status != "success":
         message = f"{path} ended early, with the status '{log.status}'."
         yield Finding.warning("incomplete-run", message, remedy=remedy)

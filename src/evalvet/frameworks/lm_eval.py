@@ -66,9 +66,7 @@ def _task_of(samples: Path) -> str | None:
 def read(path: Path) -> list[Run]:
     if ".jsonl" in path.suffixes:
         results, files = _Results(), {_task_of(path) or path.name.partition(".")[0]: path}
-        not_checked = [
-            "the scorer's settings and the planned items: lm-eval's results file is not beside the samples"
-        ]
+        not_checked = ["the scorer's settings and the planned items: lm-eval's results file is not beside the samples"]
     else:
         results = decode_as(_Results, read_utf8(path), path, what="an lm-eval results file")
         files = {task: _samples_file(path, task) for task in sorted(results.configs)}
@@ -102,9 +100,7 @@ def _samples_file(results: Path, task: str) -> Path:
     expected = results.parent / f"samples_{task}_{stamp[0] if stamp else 'TIME'}.jsonl"
     if (found := _existing(expected)) is None:
         remedy = "Run lm-eval with --log_samples, and keep its files together under their own names."
-        raise InputError(
-            f"the samples of the task {task!r} are missing: {expected.name}", str(results), remedy
-        )
+        raise InputError(f"the samples of the task {task!r} are missing: {expected.name}", str(results), remedy)
     return found
 
 
@@ -143,10 +139,7 @@ def _read_task(name: str, path: Path, results: _Results) -> Task:
     trials = [Trial(item, scores.get(s.doc_id, {}), metadata=s.doc) for item, s in named.items()]
     return build_task(
         trials,
-        {
-            f"{name}/{key}": _metric(column, key, name, results)
-            for key, column in score_columns(trials).items()
-        },
+        {f"{name}/{key}": _metric(column, key, name, results) for key, column in score_columns(trials).items()},
         lambda: {item: _content(sample) for item, sample in named.items()},
         where=str(path),
         name=name,
@@ -159,9 +152,7 @@ def _read_task(name: str, path: Path, results: _Results) -> Task:
             ],
             "sampling": [config.get("generation_kwargs"), results.config.get("gen_kwargs")],
             "task version": value_at(config, "metadata.version"),
-            "rendered prompts": digest(
-                sorted(str(value_at(s.arguments, "gen_args_0.arg_0")) for s in ordered)
-            ),
+            "rendered prompts": digest(sorted(str(value_at(s.arguments, "gen_args_0.arg_0")) for s in ordered)),
         },
         first_position=None if own_ids else 0,
         planned_items=results.counts.get(name, _Count()).effective,
@@ -182,10 +173,7 @@ def _metric(scores: Any, key: str, task: str, results: _Results) -> Metric:
         settings = {
             "metric": _entry(config.get("metric_list"), "metric", metric),
             "filter": _entry(config.get("filter_list"), "name", filter_name),
-            **{
-                name: config.get(name)
-                for name in ("process_results", "output_type", "repeats", "doc_to_choice")
-            },
+            **{name: config.get(name) for name in ("process_results", "output_type", "repeats", "doc_to_choice")},
         }
     value = results.results.get(task, {}).get(key)
     reason = "its samples don't add up to that figure"

@@ -86,10 +86,7 @@ def read(path: Path) -> list[Run]:
     if re.search(rb'"results"\s*:\s*\{', head):
         output = decode_as(_Output, read_utf8(path), path, what="promptfoo's output")
     else:
-        rows = [
-            convert(_Row, row, at_line(path, line), what="a promptfoo result")
-            for line, row in json_records(path)
-        ]
+        rows = [convert(_Row, row, at_line(path, line), what="a promptfoo result") for line, row in json_records(path)]
         output = _Output(_Results(rows))
     rows = sorted(output.results.results, key=lambda row: row.test_idx)
     if not rows:
@@ -119,9 +116,7 @@ def read(path: Path) -> list[Run]:
             tasks=[_task(columns[index], output, path, positional=own_ids is None)],
             inputs=inputs,
             findings=findings,
-            not_checked=[]
-            if output.config
-            else ["tests absent from promptfoo's JSONL, which states no plan"],
+            not_checked=[] if output.config else ["tests absent from promptfoo's JSONL, which states no plan"],
         )
         for index, provider in providers.items()
     ]
@@ -141,24 +136,15 @@ def _shared_ids(rows: Sequence[_Row], keys: Sequence[str], path: Path) -> list[F
         if (name := value_at(row.test_case.metadata, "id")) is not None:
             tests.setdefault(str(name), {}).setdefault(key, row.test_idx)
     clashes = [
-        f"{name} (testIdx {index})"
-        for name, found in tests.items()
-        if len(found) > 1
-        for index in found.values()
+        f"{name} (testIdx {index})" for name, found in tests.items() if len(found) > 1 for index in found.values()
     ]
     message = f"In {path}, different tests share a metadata id, so they are told apart by their content."
-    return (
-        [Finding.warning("shared-id", message, items=clashes, remedy="Give each its own id.")]
-        if clashes
-        else []
-    )
+    return [Finding.warning("shared-id", message, items=clashes, remedy="Give each its own id.")] if clashes else []
 
 
 def _assertions(assertions: Any) -> list[dict[str, Any]]:
     """Assertions, with those inside an assert-set."""
-    listed = (
-        [entry for entry in assertions if isinstance(entry, dict)] if isinstance(assertions, list) else []
-    )
+    listed = [entry for entry in assertions if isinstance(entry, dict)] if isinstance(assertions, list) else []
     return [found for entry in listed for found in (entry, *_assertions(entry.get("assert")))]
 
 
@@ -168,15 +154,9 @@ def _trial(item: str, row: _Row, path: Path) -> Trial:
         row.error and not row.grading_result and not row.failure_reason
     )
     values = {"success": row.success, "score": row.score}
-    values |= {
-        f"named.{name}" if name in values else name: value for name, value in (row.named_scores or {}).items()
-    }
-    scores = {
-        name: read_score(value, name, f"{path}, testIdx {row.test_idx}") for name, value in values.items()
-    }
-    return Trial(
-        item, scores, errored, metadata={**(row.test_case.vars or {}), **(row.test_case.metadata or {})}
-    )
+    values |= {f"named.{name}" if name in values else name: value for name, value in (row.named_scores or {}).items()}
+    scores = {name: read_score(value, name, f"{path}, testIdx {row.test_idx}") for name, value in values.items()}
+    return Trial(item, scores, errored, metadata={**(row.test_case.vars or {}), **(row.test_case.metadata or {})})
 
 
 def _task(column: Sequence[tuple[str, _Row]], output: _Output, path: Path, *, positional: bool) -> Task:
@@ -191,9 +171,7 @@ def _task(column: Sequence[tuple[str, _Row]], output: _Output, path: Path, *, po
     ]
     settings: dict[str, Any] = {
         "kinds of assertion": sorted(set(map(digest, kinds))),
-        "grading options": sorted(
-            {digest([_grading_options(row.test_case), row.test_case.threshold]) for row in rows}
-        ),
+        "grading options": sorted({digest([_grading_options(row.test_case), row.test_case.threshold]) for row in rows}),
     }
     if output.config:
         settings["default assertions"] = value_at(output.config, "defaultTest.assert")

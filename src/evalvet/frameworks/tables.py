@@ -1,8 +1,9 @@
 """Any table with one row for each trial."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cache
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -45,9 +46,16 @@ class Columns:
     system_field: str | None = None
     item_field: str | Sequence[str] | None = None
     where: str | Sequence[str] | None = None
+    metric: str | Sequence[str] | None = None
+    """A table's metrics are its columns, so naming one is enough to choose it."""
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> Self:
+        """These options, picked from all of a command's arguments."""
+        return cls(**{field.name: arguments.get(field.name) for field in fields(cls)})
 
     def given(self) -> list[str]:
-        return [f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value]
+        return [f"--{name.replace('_', '-')}" for name, value in vars(self).items() if value and name != "metric"]
 
 
 def read(source: Source, columns: Columns) -> list[Run]:
@@ -79,9 +87,7 @@ def _systems(table: Table, given: str | None) -> pl.Series | None:
 
 
 def _task(table: Table, columns: Columns, system: str | None) -> Task:
-    score_fields = [table.require("--score-field", field) for field in as_list(columns.score_field)]
-    score_fields = score_fields or [column for column in table.columns if column.startswith(_RAG_SCORES)]
-    score_fields = score_fields or [table.require("--score-field", None, _SCORES)]
+    score_fields = _score_fields(table, columns)
     id_field = table.find("--id-field", columns.id_field, ID_COLUMNS)
     trial_field = table.find("--trial-field", columns.trial_field, _TRIALS)
     error_field = table.find("--error-field", columns.error_field, _ERRORS)
@@ -93,7 +99,7 @@ def _task(table: Table, columns: Columns, system: str | None) -> Task:
     counts = np.bincount(item)
     first_row = np.empty(len(ids), dtype=np.int64)
     first_row[item[::-1]] = np.arange(len(item))[::-1]
-    roles = [id_field, trial_field, error_field, *score_fields]
+    roles = [id_field, trial_field, error_field, *score_fields.values()]
     item_fields = _item_fields(table, columns, first_row[item], roles)
     if len(ids) < len(item):
         _check_repeats(table, ids, item, first_row, trial_field, item_fields)
@@ -116,7 +122,7 @@ def _task(table: Table, columns: Columns, system: str | None) -> Task:
         column = table.resolve(field) or table.resolve(f"metadata.{field}") or table.require(option, field)
         texts = table.texts(column)
         if (row := _first_disagreement(texts, first_row[item])) is not None:
-            cause = f"{column!r} differs from {table.unit} {table.lines[first_row[item[row]]]}, a trial of the same item"
+            cause = f"{column!r} differs from the same item's trial on {table.unit} {table.lines[first_row[item[row]]]}"
             raise InputError(cause, table.place(row), f"Give {option} a column that describes the item.")
         return texts.gather(first_row)
 
@@ -127,9 +133,7 @@ def _task(table: Table, columns: Columns, system: str | None) -> Task:
         item=item,
         errored=errored,
         limited=np.zeros(len(table), dtype=bool),
-        metrics={
-            _metric_name(f, columns): Metric(np.where(errored, np.nan, table.scores(f))) for f in score_fields
-        },
+        metrics={name: Metric(np.where(errored, np.nan, table.scores(field))) for name, field in score_fields.items()},
         contents=contents,
         labels=labels,
         label_fields=[column for column in table.columns if column not in (*roles, *item_fields)],
@@ -137,10 +141,16 @@ def _task(table: Table, columns: Columns, system: str | None) -> Task:
     )
 
 
-def _metric_name(field: str, columns: Columns) -> str:
-    """The name as the user spelled it, so that a header's case does not rename the metric."""
-    given = (name for name in as_list(columns.score_field) if loosely(name) == loosely(field))
-    return next(given, field if field.startswith(_RAG_SCORES) else loosely(field))
+def _score_fields(table: Table, columns: Columns) -> dict[str, str]:
+    """Each metric's column. The case in which a header was typed does not rename the metric."""
+    if columns.score_field:
+        return {name: table.require("--score-field", name) for name in as_list(columns.score_field)}
+    if columns.metric:
+        return {name: table.require("--metric", name) for name in as_list(columns.metric)}
+    if from_rag := [column for column in table.columns if column.startswith(_RAG_SCORES)]:
+        return {column: column for column in from_rag}
+    column = table.require("--score-field", None, _SCORES)
+    return {loosely(column): column}
 
 
 def _first_disagreement(texts: pl.Series, first_of_item: Indices) -> int | None:
@@ -149,9 +159,7 @@ def _first_disagreement(texts: pl.Series, first_of_item: Indices) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
-def _item_fields(
-    table: Table, columns: Columns, first_of_item: Indices, roles: Sequence[str | None]
-) -> list[str]:
+def _item_fields(table: Table, columns: Columns, first_of_item: Indices, roles: Sequence[str | None]) -> list[str]:
     if columns.item_field:
         return [table.require("--item-field", field) for field in as_list(columns.item_field)]
     fields = []
@@ -191,7 +199,5 @@ def _check_repeats(
             raise clash(int(order[twins[0] + 1]), order[twins[0]], f"with the same {trial_field!r}", remedy)
     elif not item_fields and np.median(np.bincount(item)) < 2:
         row = int(np.flatnonzero(first_row[item] != np.arange(len(item)))[0])
-        remedy = (
-            "Give different items different ids. If these are trials, name their column with --trial-field."
-        )
+        remedy = "Give different items different ids. If these are trials, name their column with --trial-field."
         raise clash(row, first_row[item[row]], "though most ids appear once", remedy)

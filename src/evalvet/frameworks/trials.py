@@ -36,9 +36,7 @@ def score_columns(trials: Sequence[Trial], names: Iterable[str] = ()) -> dict[st
     """Each metric's scores. What a framework wrote for an errored trial, often zero, is no score."""
     found = dict.fromkeys([*names, *(name for trial in trials for name in trial.scores)])
     return {
-        name: np.array(
-            [None if trial.errored else trial.scores.get(name) for trial in trials], dtype=np.float64
-        )
+        name: np.array([None if trial.errored else trial.scores.get(name) for trial in trials], dtype=np.float64)
         for name in found
     }
 
@@ -68,9 +66,7 @@ def build_task(
 ) -> Task:
     """The `planned_` arguments say what the log states of its plan. What is absent from it counts as missing."""
     if not trials:
-        raise InputError(
-            "the log holds no trials", where, "Check that the run finished and logged its samples."
-        )
+        raise InputError("the log holds no trials", where, "Check that the run finished and logged its samples.")
     if max(planned_items or 0, planned_trials or 0) > 10_000_000:
         raise InputError("the log states an impossible number of trials", where, "Use it as it was written.")
     trial_ids = pl.Series([trial.item for trial in trials], dtype=pl.String)
@@ -85,9 +81,7 @@ def build_task(
         key = field if field in fields else field.removeprefix("metadata.")
         values = [as_text(whole_label(name, key, value_at(metadata.get(name), key))) for name in ids]
         if not any(values):
-            raise InputError(
-                f"no item has the metadata {field!r} ({option})", where, did_you_mean(field, fields)
-            )
+            raise InputError(f"no item has the metadata {field!r} ({option})", where, did_you_mean(field, fields))
         return pl.Series(values, dtype=pl.String)
 
     return Task(

@@ -125,9 +125,7 @@ def read(path: Path) -> list[Run]:
         framework="verifiers",
         tasks=[task],
         inputs=tuple(map(fingerprint, [path, header] if stated else [path])),
-        not_checked=[]
-        if stated and not traced
-        else ["items absent from the log, which does not say how many ran"],
+        not_checked=[] if stated and not traced else ["items absent from the log, which does not say how many ran"],
     )
     return [run]
 
@@ -148,9 +146,7 @@ def _traced_task(path: Path, config: _Config) -> Task:
             raise InputError("several agents are rewarded in this episode", where, remedy)
         scores: dict[str, float | None] = {}
         for trace in rewarded:
-            parts = {
-                name: part or _Reward(weight=weights.get(name, 1.0)) for name, part in trace.rewards.items()
-            }
+            parts = {name: part or _Reward(weight=weights.get(name, 1.0)) for name, part in trace.rewards.items()}
             weights |= {name: part.weight for name, part in parts.items()}
             values = {**trace.metrics, **{name: part.score for name, part in parts.items()}}
             scores = {_part_name(name): read_score(value, name, where) for name, value in values.items()}
@@ -159,18 +155,14 @@ def _traced_task(path: Path, config: _Config) -> Task:
             scores["reward"] = sum(known) if len(known) == len(terms) else None
         # The episode's own list of errors is empty when the error is in a trace.
         errored = not episode.ok or not all(trace.ok for trace in episode.traces)
-        limited = episode.is_timeout or any(
-            t.is_timeout or _stopped_by_limit(t.stop_condition) for t in episode.traces
-        )
+        limited = episode.is_timeout or any(t.is_timeout or _stopped_by_limit(t.stop_condition) for t in episode.traces)
         data = episode.task.data
         position = convert(int, data.get("idx"), where, what="a task's idx")
         content = {key: value for key, value in data.items() if key not in _RUNTIME_KEYS}
         rollouts.append(_Rollout(line, position, content, Trial("", scores, errored, limited, content)))
 
     columns = score_columns([rollout.trial for rollout in rollouts], ["reward", *map(_part_name, weights)])
-    parts_are_shares = not any(
-        ((columns[_part_name(n)] < 0) | (columns[_part_name(n)] > 1)).any() for n in weights
-    )
+    parts_are_shares = not any(((columns[_part_name(n)] < 0) | (columns[_part_name(n)] > 1)).any() for n in weights)
     bounds = sum(min(w, 0.0) for w in weights.values()), sum(max(w, 0.0) for w in weights.values())
     settings = {"rubric": value_at(config.env, "taskset.task")} if config.env else {}
     printed = Reported("mean with errors", float(np.nan_to_num(columns["reward"]).mean()), _COUNTS_ERRORS)
@@ -191,9 +183,7 @@ def _traced_task(path: Path, config: _Config) -> Task:
         "prompt": value_at(config.env, "taskset.system_prompt"),
         "harness": value_at(config.env, "agent.harness"),
     }
-    return _task(
-        path, rollouts, {"reward": total, **metrics}, setup, ("id", "name"), None, config.num_rollouts
-    )
+    return _task(path, rollouts, {"reward": total, **metrics}, setup, ("id", "name"), None, config.num_rollouts)
 
 
 def _part_name(name: str) -> str:
@@ -216,9 +206,7 @@ def _results_task(path: Path, metadata: _Metadata) -> Task:
         if isinstance(prompt, list) and len(prompt) > 1 and value_at(prompt[0], "role") == "system":
             system_prompts.add(digest(prompt[0]))
         limited = bool(result.is_truncated) or _stopped_by_limit(result.stop_condition)
-        trial = Trial(
-            "", scores, bool(result.error), limited, result.info if isinstance(result.info, dict) else {}
-        )
+        trial = Trial("", scores, bool(result.error), limited, result.info if isinstance(result.info, dict) else {})
         content = {"input": prompt, "target": result.answer, "metadata": result.info}
         rollouts.append(_Rollout(line, result.example_id, content, trial))
     if len(system_prompts) == 1:
@@ -242,9 +230,7 @@ def _results_task(path: Path, metadata: _Metadata) -> Task:
         "prompt": sorted(system_prompts),
         "environment arguments": metadata.env_args,
     }
-    return _task(
-        path, rollouts, metrics, setup, ("metadata.id",), metadata.num_examples, metadata.rollouts_per_example
-    )
+    return _task(path, rollouts, metrics, setup, ("metadata.id",), metadata.num_examples, metadata.rollouts_per_example)
 
 
 def _task(

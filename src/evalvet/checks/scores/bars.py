@@ -1,0 +1,46 @@
+"""The bar that `--min` or `--max` sets, and the three-way verdict on it."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from evalvet.arguments import require_between
+from evalvet.errors import InputError
+from evalvet.figures import Estimate
+from evalvet.report import Finding
+from evalvet.runs import Scores
+
+
+@dataclass(frozen=True)
+class Bar:
+    level: float
+    is_ceiling: bool
+
+    def judge(self, name: str, estimate: Estimate) -> Iterator[Finding]:
+        """Nothing if the whole interval is on the right side, a failure if none of it is, else a doubt."""
+        low = -math.inf if estimate.low is None else estimate.low
+        high = math.inf if estimate.high is None else estimate.high
+        clears, misses = (
+            (high <= self.level, low > self.level) if self.is_ceiling else (low >= self.level, high < self.level)
+        )
+        if misses:
+            side = "above" if self.is_ceiling else "below"
+            message = f"{name} is {estimate}, which is {side} the bar of {self.level:g}."
+            yield Finding.failure("misses-bar", message, remedy="Use --by to see where it falls short.")
+        elif not clears:
+            message = f"{name} is {estimate}, which may lie on either side of the bar of {self.level:g}."
+            yield Finding.doubt("bar-unsettled", message, remedy="Add items, and run any unscored trials again.")
+
+
+def bars_for(metrics: Mapping[str, Scores], floor: float | None, ceiling: float | None) -> dict[str, Bar]:
+    """The floor is for the metrics that should be high, and the ceiling for those that should be low."""
+    bars: dict[str, Bar] = {}
+    for option, level, is_ceiling in (("--min", floor, False), ("--max", ceiling, True)):
+        require_between(option, level, -math.inf)
+        if level is not None:
+            names = [name for name, scores in metrics.items() if scores.lower_is_better == is_ceiling]
+            if not names:
+                remedy = "--min is for metrics that should be high, and --max for those named by --lower-is-better."
+                raise InputError("it applies to none of the metrics", option, remedy)
+            bars |= dict.fromkeys(names, Bar(level, is_ceiling))
+    return bars

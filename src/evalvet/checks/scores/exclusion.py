@@ -1,0 +1,73 @@
+"""The items that a `leaks` report names, found in a run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError
+from evalvet.figures import counted, listed
+from evalvet.files.jsontext import convert, read_json
+from evalvet.report import Finding
+from evalvet.runs import Mask, Run, Scores, Task
+
+
+class Leaked(msgspec.Struct):
+    """The part of a leaks report that says which items to leave out."""
+
+    leaked: dict[str, list[str]]
+    complete: bool = True
+    ids_are_positions: bool = False
+
+
+def read_leaked(path: FilePath) -> Leaked:
+    return convert(Leaked, read_json(path), str(path), what="the JSON report of 'evalvet leaks'")
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    items: dict[Task, Mask]
+    findings: Sequence[Finding]
+
+    def covers(self, scores: Scores) -> Mask:
+        return self.items[scores.task][scores.rows]
+
+
+def find_leaked(run: Run, reports: Iterable[Leaked]) -> Exclusion:
+    items = {task: np.zeros(len(task.ids), dtype=bool) for task in run.tasks}
+    findings: list[Finding] = []
+    for report in reports:
+        named = {name for names in report.leaked.values() for name in names}
+        found = set()
+        for task in run.tasks:
+            # A report counts positions from 1, and some frameworks count them from 0.
+            shift = 1 if report.ids_are_positions and task.first_position == 0 else 0
+            for index, item in enumerate(task.ids):
+                spellings = {
+                    str(int(item) + shift) if shift and item.isdecimal() else item,
+                    f"{task.name}/{item}",
+                }
+                if hits := spellings & named:
+                    items[task][index] = True
+                    found |= hits
+        findings += _doubts(run, report, sorted(named - found), found)
+    return Exclusion(items, findings)
+
+
+def _doubts(run: Run, report: Leaked, absent: list[str], found: set[str]) -> Iterable[Finding]:
+    if absent and not found:
+        cause = f"no leaked item ({listed(absent)}) is in this run, whose ids look like {run.tasks[0].ids[0]!r}"
+        raise InputError(cause, run.path, "Run 'evalvet leaks' on this run's own items, with the same ids.")
+    if absent:
+        message = f"The run does not have {counted(len(absent), 'leaked item')}."
+        yield Finding.note("leaked-not-in-run", message, items=absent)
+    if found and (report.ids_are_positions or any(task.first_position is not None for task in run.tasks)):
+        message = "Leaked items were found in the run by position, which is wrong if it was shuffled."
+        yield Finding.warning(
+            "matched-by-position", message, remedy="Give the items ids, or run 'leaks' on the log itself."
+        )
+    if not report.complete:
+        message = "The search for leaks did not cover all its data, so other items may have leaked too."
+        yield Finding.doubt("leak-search-incomplete", message, remedy="Run 'evalvet leaks' again to the end.")

@@ -1,0 +1,195 @@
+"""`rank`: several systems in order, with ties shown as ties."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import combinations
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from evalvet.arguments import Source, as_sources, require_confidence
+from evalvet.blocks import Block, Intervals
+from evalvet.checks.scores import caveats
+from evalvet.checks.scores.evidence import Evidence, decide
+from evalvet.checks.scores.pairing import Pairing
+from evalvet.errors import InputError
+from evalvet.figures import Estimate, counted, listed
+from evalvet.frameworks import read_runs
+from evalvet.frameworks.tables import Columns
+from evalvet.report import Finding, Report, status_of
+from evalvet.runs import Run, Scores, choose_scores
+from evalvet.stats.paired import FEWEST_CLUSTERS
+
+
+class RankedSystem(msgspec.Struct, frozen=True):
+    name: str
+    score: Estimate
+    rank_low: int
+    """The best rank that the evidence leaves it."""
+    rank_high: int
+    items: int
+
+
+class RankReport(Report, frozen=True, kw_only=True):
+    metric: str
+    systems: tuple[RankedSystem, ...]
+
+    def _blocks(self) -> Iterator[Block]:
+        def remark(system: RankedSystem) -> str:
+            ranks = " to ".join(map(str, dict.fromkeys((system.rank_low, system.rank_high))))
+            return f"rank {ranks}; {counted(system.items, 'item')}, {system.score.method}"
+
+        yield Intervals(self.metric, [(system.name, system.score, remark(system)) for system in self.systems])
+
+
+def rank(
+    runs: Sequence[Source] | Source,
+    *,
+    metric: str | None = None,
+    allow_drift: bool = False,
+    cluster_field: str | None = None,
+    lower_is_better: Sequence[str] | None = None,
+    range: str | None = None,
+    confidence: float = 0.95,
+    id_field: str | None = None,
+    trial_field: str | None = None,
+    score_field: Sequence[str] | None = None,
+    error_field: str | None = None,
+    system_field: str | None = None,
+    item_field: Sequence[str] | None = None,
+    where: Sequence[str] | None = None,
+) -> RankReport:
+    """Rank systems on one metric. Each gets the range of ranks that paired tests, corrected by Holm, allow.
+
+    A folder, a glob or a file that holds several systems stands for all of them.
+    """
+    columns = Columns.among(locals())
+    require_confidence(confidence)
+    logs = read_runs(as_sources(runs), columns)
+    if len(logs) < 2:
+        remedy = "Give two runs or more, or name the systems' column with --system-field."
+        raise InputError(
+            "there is only one system to rank" if logs else "there is no run",
+            logs[0].path if logs else "",
+            remedy,
+        )
+    chosen = choose_scores(
+        logs, metric=metric, lower_is_better=lower_is_better, range=range, cluster_field=cluster_field
+    )
+    name = next(name for metrics in chosen for name in metrics)
+    if lacking := [log.path for log, metrics in zip(logs, chosen, strict=True) if name not in metrics]:
+        raise InputError(f"there is no metric {name!r}", lacking[0], "Choose one that every run has with --metric.")
+    names = _names(logs)
+
+    pairings = [
+        Pairing.of({name: chosen[0][name]}, {name: metrics[name]}, (logs[0], log))
+        for log, metrics in zip(logs[1:], chosen[1:], strict=True)
+    ]
+    findings = [finding for log in logs for finding in log.findings]
+    for other, pairing in zip(names[1:], pairings, strict=True):
+        findings += pairing.findings(allow_drift=allow_drift, whose=f"{other}, against {names[0]}: ")
+    comparable = status_of(findings) != "fail"
+    systems = _on_common_items(pairings, name)
+    if len(chosen[0]) > 1:
+        findings.append(
+            Finding.note(
+                "first-metric",
+                f"The systems are ranked on {name}, the first of several metrics.",
+                remedy="Choose another with --metric.",
+            )
+        )
+    for label, scores in zip(names, systems, strict=True):
+        findings += caveats.trial_findings([scores], f"{label}: ")
+    findings += caveats.method_findings(systems[:1])
+
+    ranked, fewest = _ranked(names, systems, confidence)
+    if fewest < FEWEST_CLUSTERS:
+        message = f"Some systems share only {fewest} scored items or clusters, and a test needs {FEWEST_CLUSTERS}."
+        findings.append(Finding.doubt("too-few-items", message, remedy="Add items, and run unscored trials again."))
+    leaders = [system.name for system in ranked if system.rank_low == 1]
+    if not comparable:
+        verdict, summary = (
+            "not_comparable",
+            "The systems can't be ranked, because they did not run the same evaluation.",
+        )
+    elif status_of(findings) == "inconclusive":
+        verdict, summary = "inconclusive", next(finding.message for finding in findings if finding.effect)
+    elif ranked[0].rank_high == 1:
+        verdict, summary = "clear_leader", f"{ranked[0].name} is ahead of every other system on {name}."
+    elif len(leaders) == 1:
+        verdict, summary = (
+            "tie",
+            f"{leaders[0]} leads on {name}, but is not shown to beat every other system.",
+        )
+    else:
+        verdict, summary = (
+            "tie",
+            f"These runs can't tell which is best on {name}: {listed(leaders)} are tied for first.",
+        )
+    gaps = [*pairings[0].not_checked(), *caveats.not_checked(logs, [name], clustered=bool(cluster_field))]
+    return RankReport(
+        command="rank",
+        verdict=verdict,
+        summary=summary,
+        findings=tuple(dict.fromkeys(findings)),
+        not_checked=tuple(dict.fromkeys(gaps)),
+        inputs=tuple(source for log in logs for source in log.inputs),
+        metric=name,
+        systems=ranked,
+    )
+
+
+def _names(runs: Sequence[Run]) -> list[str]:
+    """The first of these spellings that tells all the systems apart."""
+    stems = [
+        Path(run.path).name.removesuffix(".gz").removesuffix(".zst").rpartition(".")[0] or run.path for run in runs
+    ]
+    spellings = [
+        [run.system or stem for run, stem in zip(runs, stems, strict=True)],
+        stems,
+        [run.path for run in runs],
+        [f"{run.system} ({run.path})" for run in runs],
+    ]
+    numbered = [f"{name} ({number})" for number, name in enumerate(spellings[0], 1)]
+    return next((names for names in spellings if len(set(names)) == len(names)), numbered)
+
+
+def _on_common_items(pairings: Sequence[Pairing], metric: str) -> list[Scores]:
+    """Every system's scores on the items that all share unchanged, in the first system's order."""
+    aligned = [pairing.aligned(metric, unchanged_only=True) for pairing in pairings]
+    common = reduce(np.intersect1d, [first.rows for first, _ in aligned])
+    first = aligned[0][0]
+    return [
+        first.take(np.isin(first.rows, common)),
+        *(other.take(np.isin(own.rows, common)) for own, other in aligned),
+    ]
+
+
+def _ranked(names: Sequence[str], systems: Sequence[Scores], confidence: float) -> tuple[tuple[RankedSystem, ...], int]:
+    """The systems, best first, and the fewest clusters that any two of them share."""
+    estimates = [scores.estimate(confidence) for scores in systems]
+    direction = 1 if systems[0].lower_is_better else -1
+    order = sorted(
+        range(len(systems)),
+        key=lambda i: (estimates[i].value is None, direction * round(estimates[i].value or 0, 12), names[i]),
+    )
+    pairs = list(combinations(order, 2))
+    # An improvement is a lead that holds even with unscored trials counted against the leader.
+    evidence = [Evidence(systems[behind], systems[ahead], confidence) for ahead, behind in pairs]
+    wins = [
+        pair for pair, found in zip(pairs, decide(evidence, None, 0.0), strict=True) if found.verdict == "improvement"
+    ]
+    won, lost = Counter(ahead for ahead, _ in wins), Counter(behind for _, behind in wins)
+    ranked = tuple(
+        RankedSystem(
+            names[i],
+            estimates[i],
+            1 + lost[i],
+            len(systems) - won[i],
+            int(np.count_nonzero(systems[i].scored)),
+        )
+        for i in order
+    )
+    return ranked, min(each.scored.clusters for each in evidence)

@@ -1,0 +1,80 @@
+"""Items grouped by a field of their metadata."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from evalvet.errors import InputError
+from evalvet.runs import Indices, Scores, Task
+from evalvet.stats.means import Floats
+
+BLANK = "(none)"
+_MOST_AUTOMATIC_SLICES = 60
+# Slicing by these would put the answer key in the report.
+_ANSWER_FIELDS = (
+    "answer",
+    "label",
+    "target",
+    "gold",
+    "choices",
+    "expected",
+    "reference",
+    "output",
+    "response",
+)
+
+
+class SliceChange(msgspec.Struct, frozen=True):
+    field: str
+    value: str
+    items: int
+    difference: float
+    worse: int
+    better: int
+
+
+def slices_of(scores: Scores, field: str) -> Iterator[tuple[str, Indices]]:
+    """Each value of the field, in order, with the positions in `scores` of the items that have it."""
+    labels = scores.task.labels("--by", field).gather(scores.rows).fill_null(BLANK)
+    groups = labels.to_frame("label").with_row_index().group_by("label").agg("index").sort("label")
+    for label, rows in zip(groups["label"], groups["index"], strict=True):
+        yield label, rows.to_numpy().astype(np.int64)
+
+
+def category_fields(task: Task) -> Iterator[str]:
+    """The fields that sort the items into a few categories, and so are worth slicing by unasked."""
+    for field in task.label_fields:
+        if field.casefold() not in _ANSWER_FIELDS:
+            # A column that differs between an item's trials is refused, and is no category.
+            with suppress(InputError):
+                if _is_category(task.labels("--by", field)):
+                    yield field
+
+
+def _is_category(labels: pl.Series) -> bool:
+    most = min(_MOST_AUTOMATIC_SLICES, len(labels) // 3)
+    if labels.head(1000).n_unique() > most:
+        return False
+    values = labels.unique()
+    return 1 < len(values) <= most and bool((values.str.len_chars() <= 40).all())
+
+
+def changes_by_slice(scores: Scores, field: str, gains: Floats) -> list[SliceChange]:
+    """The slices in order of their total loss. They are picked after the fact, so they carry no test."""
+    direction = -1 if scores.lower_is_better else 1
+    changes = [
+        SliceChange(
+            field,
+            value,
+            len(rows),
+            direction * float(part.mean()),
+            int((part < 0).sum()),
+            int((part > 0).sum()),
+        )
+        for value, rows in slices_of(scores, field)
+        for part in [gains[rows]]
+    ]
+    return sorted(changes, key=lambda change: round(direction * change.difference * change.items, 9))

@@ -1,0 +1,182 @@
+"""`versus`: whether a candidate run is really worse than its baseline."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evalvet.arguments import Source, as_list, require_between, require_confidence
+from evalvet.checks.scores import caveats
+from evalvet.checks.scores.evidence import WORST_FIRST, Decision, Evidence, Verdict, decide
+from evalvet.checks.scores.pairing import Pairing
+from evalvet.checks.scores.slices import category_fields, changes_by_slice
+from evalvet.checks.scores.versus_report import (
+    ChangeSplit,
+    MetricChange,
+    VersusReport,
+    summary_of,
+    verdict_findings,
+)
+from evalvet.errors import InputError
+from evalvet.figures import Estimate
+from evalvet.frameworks import read_run
+from evalvet.frameworks.tables import Columns
+from evalvet.report import Finding, status_of
+from evalvet.runs import Mask, choose_scores
+from evalvet.stats.paired import items_to_settle
+
+
+def versus(
+    baseline: Source,
+    candidate: Source,
+    *,
+    margin: float | None = None,
+    tolerance: float = 0.0,
+    max_worse: int | None = None,
+    allow_drift: bool = False,
+    metric: Sequence[str] | None = None,
+    by: Sequence[str] | None = None,
+    baseline_system: str | None = None,
+    candidate_system: str | None = None,
+    cluster_field: str | None = None,
+    lower_is_better: Sequence[str] | None = None,
+    range: str | None = None,
+    confidence: float = 0.95,
+    id_field: str | None = None,
+    trial_field: str | None = None,
+    score_field: Sequence[str] | None = None,
+    error_field: str | None = None,
+    system_field: str | None = None,
+    item_field: Sequence[str] | None = None,
+    where: Sequence[str] | None = None,
+) -> VersusReport:
+    """Compare two runs of one evaluation, item by item.
+
+    It fails when the evaluation changed, or a drop larger than `tolerance` is shown. It passes only when a
+    drop of `margin` is ruled out, with unscored trials counted against the candidate. For a small fixed
+    suite, `max_worse` replaces the statistics by a count of the items that got worse.
+    """
+    columns = Columns.among(locals())
+    require_confidence(confidence)
+    for option, value in (("--margin", margin), ("--tolerance", tolerance), ("--max-worse", max_worse)):
+        require_between(option, value, 0)
+    if max_worse is not None and (margin is not None or tolerance):
+        raise InputError("it replaces --margin and --tolerance", "--max-worse", "Give one or the other.")
+    runs = (
+        read_run(baseline, columns, baseline_system, "--baseline-system"),
+        read_run(candidate, columns, candidate_system, "--candidate-system"),
+    )
+    before, after = choose_scores(
+        runs, metric=metric, lower_is_better=lower_is_better, range=range, cluster_field=cluster_field
+    )
+    pairing = Pairing.of(before, after, runs)
+    findings = list(pairing.findings(allow_drift=allow_drift))
+    comparable = status_of(findings) != "fail"
+
+    evidence = [Evidence(*pairing.aligned(name, unchanged_only=allow_drift), confidence) for name in pairing.metrics]
+    metrics = {}
+    for name, each, decision in zip(pairing.metrics, evidence, decide(evidence, margin, tolerance), strict=True):
+        verdict = decision.verdict if max_worse is None else _counted_verdict(each, max_worse)
+        split = _split(pairing, name, confidence)
+        metrics[name] = _change(
+            each, decision, verdict if comparable else "not_comparable", split, as_list(by), tolerance
+        )
+        findings += verdict_findings(name, metrics[name], max_worse)
+    if not comparable:
+        # Without this, waiving the drift would pass a difference that nothing has judged.
+        findings.append(Finding.doubt("not-judged", "The difference was not judged, since the evaluation changed."))
+    findings += [*runs[0].findings, *runs[1].findings]
+    findings += caveats.trial_findings((each.baseline for each in evidence), "Baseline: ")
+    findings += caveats.trial_findings((each.candidate for each in evidence), "Candidate: ")
+    findings += pairing.under_test()
+    findings += caveats.method_findings(each.baseline for each in evidence) if max_worse is None else ()
+
+    verdicts: list[Verdict] = [change.verdict for change in metrics.values()]
+    verdicts += ["inconclusive"] if status_of(findings) == "inconclusive" else [] if comparable else ["not_comparable"]
+    verdict = min(verdicts, key=WORST_FIRST.index)
+    gaps = [
+        *pairing.not_checked(),
+        *caveats.not_checked(runs, metrics, clustered=bool(cluster_field) or max_worse is not None),
+    ]
+    if max_worse is not None:
+        gaps.insert(0, "any item outside this suite")
+    drift = pairing.drift()
+    return VersusReport(
+        command="versus",
+        verdict=verdict,
+        summary=summary_of(verdict, metrics, drift, findings, max_worse),
+        findings=caveats.merged(findings, metrics),
+        not_checked=tuple(dict.fromkeys(gaps)),
+        inputs=(*runs[0].inputs, *runs[1].inputs),
+        metrics=metrics,
+        drift=drift,
+    )
+
+
+def _newly_unscored(evidence: Evidence) -> Mask:
+    before, after = evidence.baseline, evidence.candidate
+    return after.unscored * before.planned > before.unscored * after.planned
+
+
+def _counted_verdict(evidence: Evidence, max_worse: int) -> Verdict:
+    if np.count_nonzero((evidence.item_gains < 0) | _newly_unscored(evidence)) > max_worse:
+        return "regression"
+    return "no_regression" if evidence.paired.any() else "inconclusive"
+
+
+def _change(
+    evidence: Evidence,
+    decision: Decision,
+    verdict: Verdict,
+    split: ChangeSplit | None,
+    by: Sequence[str],
+    tolerance: float,
+) -> MetricChange:
+    before, after = evidence.baseline.take(evidence.paired), evidence.candidate.take(evidence.paired)
+    gains = evidence.scored
+    fields = by or (list(category_fields(before.task)) if (gains.values < 0).any() else [])
+    more_items = None
+    if decision.verdict == "inconclusive" and gains.items:
+        more_items = items_to_settle(
+            gains, evidence.span, margin=decision.margin, tolerance=tolerance, confidence=evidence.confidence
+        )
+    return MetricChange(
+        verdict=verdict,
+        baseline=before.estimate(evidence.confidence),
+        candidate=after.estimate(evidence.confidence),
+        difference=decision.gain if evidence.direction > 0 else _negated(decision.gain),
+        stderr=gains.stderr,
+        p_value=decision.p_value,
+        adjusted_p_value=decision.adjusted_p_value,
+        paired=gains.items,
+        clusters=gains.clusters,
+        better=tuple(before.ids(gains.values > 0)),
+        worse=tuple(before.ids(gains.values < 0)),
+        newly_unscored=tuple(evidence.baseline.ids(_newly_unscored(evidence))),
+        unscored_trials=int(evidence.baseline.unscored.sum() + evidence.candidate.unscored.sum()),
+        largest_drop=decision.largest_drop,
+        margin=decision.margin,
+        more_items=more_items,
+        lower_is_better=before.lower_is_better,
+        slices=tuple(change for field in fields for change in changes_by_slice(before, field, gains.values)),
+        split=split,
+    )
+
+
+def _negated(estimate: Estimate) -> Estimate:
+    value, high, low = (None if end is None else -end for end in (estimate.value, estimate.low, estimate.high))
+    return Estimate(value, low, high, estimate.method)
+
+
+def _split(pairing: Pairing, name: str, confidence: float) -> ChangeSplit | None:
+    """How much of the change in the whole run's score comes from items that are the same in both."""
+    rescored = name in pairing.scorer_changes
+    before, after = pairing.baseline[name], pairing.candidate[name]
+    if not (rescored or pairing.items_of(name).drifted) or not (before.scored.any() and after.scored.any()):
+        return None
+    total = float(np.nanmean(after.means) - np.nanmean(before.means))
+    same = Evidence(*pairing.aligned(name, unchanged_only=True), confidence)
+    if rescored:
+        return ChangeSplit(total, 0.0, total, 0)
+    items = max(np.count_nonzero(before.scored), np.count_nonzero(after.scored))
+    unchanged = same.direction * float(same.scored.values.sum() / items)
+    return ChangeSplit(total, unchanged, round(total - unchanged, 14), same.scored.items)
