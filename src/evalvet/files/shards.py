@@ -10,6 +10,7 @@ from typing import TypeAlias, TypeVar
 from evalvet.arguments import FilePath
 from evalvet.errors import InputError
 from evalvet.files import limits, streams
+from evalvet.files.streams import filled_lines as filled_lines
 
 T = TypeVar("T")
 LineBlocks: TypeAlias = Iterator[tuple[int, bytes]]
@@ -68,22 +69,15 @@ def read_shard(shard: Shard, read: Callable[[LineBlocks], T]) -> tuple[T, int]:
         count = first - 1 + block.count(b"\n") + (block[-1:] not in (b"\n", b""))
 
     try:
-        return read(counted(_line_blocks(shard, 1))), count
+        return read(counted(shard_blocks(shard))), count
     except InputError:
         if shard.start:
-            read(_line_blocks(shard, 1 + _lines_before(shard)))
+            read(shard_blocks(shard, _line_at(shard.path, shard.start)))
         raise
 
 
-def filled_lines(blocks: LineBlocks) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, with its number."""
-    for first, block in blocks:
-        for number, line in enumerate(block.split(b"\n"), first):
-            if line and not line.isspace():
-                yield number, line
-
-
-def _line_blocks(shard: Shard, line: int) -> LineBlocks:
+def shard_blocks(shard: Shard, line: int = 1) -> LineBlocks:
+    """The shard's lines, numbered from `line`."""
     if shard.whole:
         yield from streams.line_blocks(shard.path)
         return
@@ -96,15 +90,16 @@ def _line_blocks(shard: Shard, line: int) -> LineBlocks:
             if not block.endswith(b"\n"):
                 rest = file.readline(limits.RECORD_BYTES + 1)
                 if len(rest) > limits.RECORD_BYTES:
-                    raise streams.record_too_large(streams.at_line(shard.path, line + block.count(b"\n")))
+                    where = streams.at_line(shard.path, _line_at(shard.path, start + len(block)))
+                    raise streams.record_too_large(where)
                 block += rest
             yield line, streams.mend_windows_1252(block if start else block.removeprefix(codecs.BOM_UTF8))
             line += block.count(b"\n")
 
 
-def _lines_before(shard: Shard) -> int:
-    with streams.open_raw(shard.path) as file:
-        return sum(
-            file.read(min(streams.BLOCK_BYTES, shard.start - start)).count(b"\n")
-            for start in range(0, shard.start, streams.BLOCK_BYTES)
+def _line_at(path: FilePath, offset: int) -> int:
+    with streams.open_raw(path) as file:
+        return 1 + sum(
+            file.read(min(streams.BLOCK_BYTES, offset - start)).count(b"\n")
+            for start in range(0, offset, streams.BLOCK_BYTES)
         )

@@ -1,0 +1,9 @@
+"""Is the test set clean? `split` makes one that is, and `leaks` checks one that exists.
+
+Every worker imports this package, so its modules import Polars only where a table is read.
+"""
+
+from evalvet.checks.leaks.command import leaks
+from evalvet.checks.leaks.sides import split
+
+__all__ = ["leaks", "split"]

@@ -1,0 +1,57 @@
+"""The finished work of a scan, kept in a folder so that the scan can resume.
+
+Each result is a file named after a digest of all that it depends on. Whatever has changed since, the
+test set, an option or a corpus file, asks for other names and is done afresh.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
+
+import msgspec
+
+import evalvet
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError
+from evalvet.files.paths import is_file
+from evalvet.files.streams import read_bytes
+from evalvet.files.writing import write_file
+
+T = TypeVar("T")
+
+
+class _Entry(msgspec.Struct, Generic[T], frozen=True):
+    schema: Literal[1]
+    key: str
+    result: T
+
+
+def key_of(*facts: Any) -> str:
+    return hashlib.sha256(json.dumps([evalvet.__version__, *facts]).encode()).hexdigest()
+
+
+class Checkpoint:
+    """Without a folder, it keeps nothing."""
+
+    def __init__(self, folder: FilePath | None) -> None:
+        self.folder = None if folder is None else Path(folder)
+        if folder is not None and is_file(folder):
+            raise InputError("this is a file", str(folder), "Give --checkpoint a folder.")
+
+    def load(self, key: str, kind: type[T]) -> T | None:
+        """None for work that is not there, or is damaged, or is in another version's format."""
+        if self.folder is None:
+            return None
+        try:
+            entry = msgspec.json.decode(read_bytes(self._path(key)), type=_Entry[kind])  # type: ignore[valid-type]
+        except (InputError, msgspec.DecodeError, UnicodeError, RecursionError):
+            return None
+        return entry.result if entry.key == key else None
+
+    def save(self, key: str, result: object) -> None:
+        if self.folder is not None:
+            write_file(self._path(key), msgspec.json.encode(_Entry(1, key, result)) + b"\n")
+
+    def _path(self, key: str) -> Path:
+        return Path(str(self.folder), f"{key[:32]}.json")

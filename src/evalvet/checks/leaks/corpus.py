@@ -1,0 +1,121 @@
+"""The files that `--against` stands for, each cut into parts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evalvet.arguments import FilePath
+from evalvet.checks.leaks.scan import Damage, Scanned, Search
+from evalvet.errors import InputError
+from evalvet.files.corpus import UNITS, Part, parts_of
+from evalvet.files.jsontext import decode_json, read_json
+from evalvet.files.paths import expand, is_file
+from evalvet.files.records import value_at
+
+
+@dataclass
+class CorpusFile:
+    """A file, or data in memory, with what a scan has learnt of it."""
+
+    name: str
+    path: str = ""
+    """Absolute, because a cluster's workers have working folders of their own."""
+    stamp: tuple[int, ...] = ()
+    unit: str = "row"
+    class_names: Sequence[str] = ()
+    sha256: str | None = None
+    parts: dict[Part | None, Scanned | None] = field(default_factory=dict)
+    damage: list[Damage] = field(default_factory=list)
+
+    def results(self) -> Iterator[tuple[int | None, Scanned]]:
+        """Each part's result, with what to add to its records' numbers. After damage that may be unknown."""
+        offset: int | None = 0
+        for scanned in filter(None, self.parts.values()):
+            yield offset, scanned
+            offset = None if offset is None or scanned.length is None else offset + scanned.length
+
+    def place(self, offset: int | None, record: int) -> str:
+        return self.name if offset is None else f"{self.name}, {self.unit} {offset + record}"
+
+    def problems(self) -> Iterator[InputError]:
+        for offset, found in [(0, self.damage), *((offset, part.damage) for offset, part in self.results())]:
+            for damage in found:
+                where = (
+                    self.name + damage.where if damage.record is None else self.place(offset, damage.record)
+                )
+                yield InputError(damage.cause, where, damage.remedy)
+
+
+def stamp_of(path: str) -> tuple[int, ...]:
+    """What changes when a file does. Unlike the time of modification, that of change can't be set back."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def list_files(
+    patterns: Sequence[FilePath], test_files: Sequence[str], checkpoint: FilePath | None
+) -> tuple[list[str], list[str]]:
+    """The files to search, and the test set's own, where a folder or a glob took them in."""
+    own = set(map(_identity, test_files))
+    found: dict[Path, str] = {}
+    left_out = []
+    for pattern in patterns:
+        for file in expand(pattern):
+            if file == Path(pattern):
+                if not os.path.lexists(file) and not is_file(str(file).rpartition("#")[0]):
+                    raise InputError("no such file", str(pattern), "Check the path.")
+                found.setdefault(_identity(file), str(pattern))
+            elif _is_bookkeeping(file) or (
+                checkpoint and _identity(file).parent == Path(checkpoint).resolve()
+            ):
+                continue
+            elif _identity(file) in own:
+                left_out.append(str(file))
+            else:
+                found.setdefault(_identity(file), str(file))
+    return list(found.values()), list(dict.fromkeys(left_out))
+
+
+def _identity(path: FilePath) -> Path:
+    """The file's own name stays, because a link to the test set among training files is a leak."""
+    return Path(os.path.realpath(Path(path).parent), Path(path).name)
+
+
+def _is_bookkeeping(file: Path) -> bool:
+    """What Spark and Hugging Face write beside their data."""
+    if file.name in ("state.json", "dataset_info.json"):
+        return is_file(file.with_name("state.json")) and is_file(file.with_name("dataset_info.json"))
+    return file.name in ("_SUCCESS", "dataset_dict.json")
+
+
+def plan_file(name: str, search: Search) -> CorpusFile:
+    path = str(Path(name).absolute())
+    file = CorpusFile(name, path, stamp_of(path))
+    try:
+        parts = parts_of(path, search.known_columns)
+        file.class_names = _class_names(parts[0], search.group_field)
+    except InputError as error:
+        file.damage.append(Damage.of(error, path))
+    else:
+        file.parts = dict.fromkeys(parts)
+        file.unit = UNITS.get(parts[0].container, "row")
+    return file
+
+
+def _class_names(part: Part, group_field: str | None) -> list[str]:
+    """Hugging Face stores a class as a number, where the test set was read with its name."""
+    description = Path(part.path).with_name("dataset_info.json")
+    info = None
+    if group_field and part.container == "arrow" and is_file(description):
+        info = read_json(description)
+    elif group_field and part.container == "parquet":
+        from evalvet.files.columnar import parquet_metadata
+
+        stored = parquet_metadata(part.path).get("huggingface", "{}")
+        info = value_at(decode_json(stored.encode(), part.path), "info")
+    names = value_at(info, f"features.{group_field}.names")
+    return list(map(str, names)) if isinstance(names, list) else []

@@ -1,0 +1,64 @@
+"""What a scan left unsearched. Each gap keeps the result from being clean."""
+
+from collections.abc import Iterator
+
+from evalvet.checks.leaks.corpus import CorpusFile
+from evalvet.checks.leaks.scan import Search
+from evalvet.errors import InputError
+from evalvet.figures import counted
+from evalvet.report import Finding
+
+
+def records_in(files: list[CorpusFile]) -> int:
+    return sum(part.records for file in files for _, part in file.results())
+
+
+def gaps(files: list[CorpusFile], search: Search) -> Iterator[Finding]:
+    """A finding for each kind of gap. A gap that takes in the whole corpus is bad input, and is raised."""
+    damaged = {file.name: problem for file in files if (problem := next(file.problems(), None))}
+    records = records_in(files)
+    if damaged and not records:
+        raise next(iter(damaged.values()))
+    for name, problem in damaged.items():
+        message = f"{problem.where}: {problem.cause.rstrip('.')}. What could not be read was not searched."
+        yield Finding.doubt("unreadable-corpus", message, items=[name], remedy=problem.remedy)
+
+    no_field = _counts(files, "without_field")
+    if no_field:
+        if sum(no_field.values()) == records:
+            cause = f"no record has the field {search.against_field!r} (--against-field)"
+            raise InputError(cause, files[0].name, "Check its name, or leave it out to search every field.")
+        yield Finding.doubt(
+            "field-missing",
+            f"{counted(sum(no_field.values()), 'record')} had no {search.against_field!r} to search.",
+            items=no_field,
+            remedy="Leave out --against-field to search every field.",
+        )
+    no_group = _counts(files, "without_group")
+    if no_group:
+        if sum(no_group.values()) == records:
+            cause = f"no record has the field {search.group_field!r} (--group-field)"
+            raise InputError(cause, files[0].name, "Give the column the same name on both sides.")
+        yield Finding.doubt(
+            "group-missing",
+            f"{counted(sum(no_group.values()), 'record')} had no {search.group_field!r} to compare.",
+            items=no_group,
+            remedy="Add the column, or check those files in a run without --group-field.",
+        )
+    textless = [
+        file.name
+        for file in files
+        if file.name not in damaged and not any(part.has_text and part.records for _, part in file.results())
+    ]
+    if textless:
+        yield Finding.doubt(
+            "no-text",
+            f"No text was found in {counted(len(textless), 'file')}.",
+            items=textless,
+            remedy="Give the text itself, not token ids or links, or name its column with --against-field.",
+        )
+
+
+def _counts(files: list[CorpusFile], tally: str) -> dict[str, int]:
+    counts = {file.name: sum(getattr(part, tally) for _, part in file.results()) for file in files}
+    return {name: count for name, count in counts.items() if count}

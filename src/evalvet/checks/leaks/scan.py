@@ -1,0 +1,208 @@
+"""What a worker does: stream one part of a corpus past the index, and send back only what matched."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from evalvet.checks.leaks.index import Index
+from evalvet.checks.leaks.matching import SPREAD, Lookup, Match, Matcher
+from evalvet.checks.leaks.texts import TEXT_COLUMNS, strings_in
+from evalvet.checks.leaks.words import plain_words
+from evalvet.errors import InputError
+from evalvet.files.corpus import Part, PartReader
+from evalvet.files.records import value_at
+from evalvet.files.values import as_text
+
+BATCH_CHARACTERS = 256_000
+"""A batch this large spreads the cost of each array operation, and still fits in the processor's cache."""
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Search:
+    """Everything that decides what a scan finds. Each worker gets it once."""
+
+    index: Index
+    groups: dict[str, int]
+    text_field: str
+    """The test set's column, whose name marks a table as one that holds text."""
+    against_field: str | None
+    group_field: str | None
+    other_fields: frozenset[str]
+    """Columns of ids, labels and groups, which hold no text to search."""
+
+    @cached_property
+    def lookups(self) -> tuple[Lookup, Lookup]:
+        return Lookup(self.index.grams), Lookup(self.index.sums)
+
+    @cached_property
+    def reach(self) -> int:
+        """The most characters that a copy of an item spans."""
+        return SPREAD * max(map(len, self.index.texts)) + 100
+
+    @cached_property
+    def known_columns(self) -> frozenset[str]:
+        names = (*TEXT_COLUMNS, self.text_field, self.against_field, self.group_field)
+        return frozenset(name.casefold() for name in names if name)
+
+
+class Damage(msgspec.Struct, frozen=True):
+    cause: str
+    remedy: str
+    where: str = ""
+    """What follows the file's name, such as ', line 7'."""
+    record: int | None = None
+    """Or else the record, counted from the start of the part."""
+
+    @classmethod
+    def of(cls, error: InputError, path: str) -> "Damage":
+        return cls(error.cause, error.remedy, error.where.removeprefix(path))
+
+
+class Scanned(msgspec.Struct, kw_only=True):
+    """What was found in a part. Records are numbered from the start of the part."""
+
+    matches: list[Match] = []
+    length: int | None = None
+    """What to add to the numbers of the next part."""
+    records: int = 0
+    without_field: int = 0
+    without_group: int = 0
+    has_text: bool = False
+    """Whether anything searched was prose or in a column for text, as against only tags and addresses."""
+    damage: list[Damage] = []
+
+
+def scan_part(search: Search, part: Part, class_names: Sequence[str] = ()) -> Scanned:
+    reader = PartReader(part, known_columns=search.known_columns, read_on=4 * search.reach)
+    scan = Scan(search, class_names, running=part.container == "text")
+    damage = []
+    try:
+        scan.read(reader)
+    except InputError as error:
+        damage.append(Damage.of(error, part.path))
+    if reader.first_bad_line:
+        number, problem = reader.first_bad_line
+        more = f"; {reader.bad_lines - 1:,} later lines are damaged too" if reader.bad_lines > 1 else ""
+        damage.insert(0, Damage(problem.cause + more, problem.remedy, record=number))
+    scanned = scan.finish()
+    scanned.length, scanned.damage = reader.length, damage
+    if scan.running and reader.length is not None:
+        scanned.records = reader.length - reader.bad_lines  # not the lines read on into the next part
+    return scanned
+
+
+class Scan:
+    """Takes the text out of records, and searches it in batches of a bounded size."""
+
+    def __init__(self, search: Search, class_names: Sequence[str] = (), *, running: bool = False) -> None:
+        self.running = running
+        self._search = search
+        self._class_names = dict(enumerate(class_names))
+        self._matcher = Matcher(search.index, *search.lookups)
+        self._scanned = Scanned(has_text=running or search.against_field is not None)
+        self._spellings: dict[str, str] = {}
+        self._texts: list[str] = []
+        self._records: list[int] = []
+        self._size = 0
+        self._most = max(BATCH_CHARACTERS, 4 * search.reach)
+
+    def read(self, records: Iterable[tuple[int, Any]]) -> None:
+        search = self._search
+        texts_of = self._all_texts if search.against_field is None else self._named_texts
+        for number, record in records:
+            self._scanned.records += 1
+            if search.group_field is not None:
+                self._match_group(number, record, search.group_field)
+            texts = [record] if self.running else texts_of(record)
+            size = sum(map(len, texts))
+            if size <= 4 * self._most:
+                self._add(number, texts, size)
+            else:
+                for piece in self._pieces(texts):
+                    self._add(number, [piece], len(piece))
+
+    def finish(self) -> Scanned:
+        self._flush()
+        self._scanned.matches = [match for _, match in sorted(self._matcher.best.items())]
+        return self._scanned
+
+    def _all_texts(self, record: Any) -> list[str]:
+        if type(record) is not dict:
+            texts = strings_in(record)
+        else:
+            texts = []
+            for key, value in record.items():
+                if key not in self._search.other_fields:
+                    if type(value) is str:
+                        texts.append(value)
+                    else:
+                        texts += strings_in(value)
+        if texts and not self._scanned.has_text:
+            named = type(record) is not dict or any(
+                key.strip().casefold() in self._search.known_columns and strings_in(value)
+                for key, value in record.items()
+                if key not in self._search.other_fields
+            )
+            self._scanned.has_text = named or any(map(_is_prose, texts))
+        return texts
+
+    def _named_texts(self, record: Any) -> list[str]:
+        value = self._value(record, str(self._search.against_field))
+        if value is _ABSENT:
+            self._scanned.without_field += 1
+            return []
+        return [value] if type(value) is str else strings_in(value) or [as_text(value) or ""]
+
+    def _match_group(self, number: int, record: Any, field: str) -> None:
+        value = self._value(record, field)
+        if value is _ABSENT:
+            self._scanned.without_group += 1
+            return
+        name = as_text(self._class_names.get(value, value) if type(value) is int else value)
+        if name in self._search.groups:
+            self._matcher.keep("group", self._search.groups[name], 1.0, number)
+
+    def _value(self, record: Any, field: str) -> Any:
+        """A field, however this file spells its name."""
+        value = value_at(record, self._spellings.get(field, field), _ABSENT)
+        if value is _ABSENT and isinstance(record, dict):
+            from evalvet.files.table import loosely
+
+            for key in record:
+                if loosely(key) == loosely(field):
+                    self._spellings[field] = key
+                    return record[key]
+        return value
+
+    def _pieces(self, texts: list[str]) -> Iterator[str]:
+        """A huge record in pieces, which overlap so that every passage is whole in one."""
+        for text in texts:
+            for start in range(0, max(1, len(text) - self._search.reach), self._most):
+                yield text[start : start + self._most + self._search.reach]
+
+    def _add(self, number: int, texts: list[str], size: int) -> None:
+        self._texts += texts
+        self._records += [number] * len(texts)
+        self._size += size + len(texts)
+        if self._size >= self._most:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._texts:
+            self._matcher.search(self._texts, self._records, running=self.running)
+        # In running text a passage may have begun in the last lines, so they start the next batch too.
+        kept, wanted = [], self._search.reach if self.running else 0
+        while self._texts and wanted > 0:
+            kept.append((self._texts.pop()[-self._search.reach :], self._records.pop()))
+            wanted -= len(kept[-1][0]) + 1
+        self._texts = [text for text, _ in reversed(kept)]
+        self._records = [number for _, number in reversed(kept)]
+        self._size = 0
+
+
+def _is_prose(text: str) -> bool:
+    return (" " in text or not text.isascii()) and len(plain_words(text[:1000])) >= 3

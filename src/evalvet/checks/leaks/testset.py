@@ -1,0 +1,132 @@
+"""A set of items as `leaks` and `split` read it, and what is wrong within it."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from evalvet.arguments import Source
+from evalvet.checks.leaks.texts import TEXT_COLUMNS, item_text
+from evalvet.errors import InputError
+from evalvet.figures import counted
+from evalvet.normalising import duplicate_key
+from evalvet.report import Finding
+
+if TYPE_CHECKING:
+    from evalvet.files.table import Table
+
+_LABEL_COLUMNS = ("label", "category", "intent", "class", "target", "answer")
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    place: str
+    text: str | None
+    label: str | None
+    group: str | None
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.text) and not str(self.text).isspace()
+
+
+@dataclass(frozen=True)
+class ItemSet:
+    table: "Table"
+    items: list[Item]
+    id_field: str | None
+    text_field: str
+    label_field: str | None
+    group_field: str | None
+
+
+def read_items(
+    source: Source,
+    *,
+    split: str | None,
+    where: Sequence[str] | None,
+    id_field: str | None,
+    text_field: str | None,
+    label_field: str | None,
+    group_field: str | None,
+) -> ItemSet:
+    from evalvet.files.ids import unique_ids
+    from evalvet.files.table import ID_COLUMNS
+    from evalvet.frameworks import logged_items
+    from evalvet.frameworks.datasets import is_dataset_folder, read_dataset
+
+    may_be_log = isinstance(source, str | os.PathLike) and split is None and not is_dataset_folder(source)
+    logged = logged_items(source) if may_be_log else None  # type: ignore[arg-type]
+    table = (read_dataset(source, split=split) if logged is None else logged).where(where)
+    text_field = table.require("--text-field", text_field, TEXT_COLUMNS)
+    group_field = table.find("--group-field", group_field)
+    id_field = find_id_field(table, id_field, group_field, ID_COLUMNS)
+    # Conflicts are only warned of, so two candidates for the label are no reason to stop.
+    usual_label = next(([name] for name in _LABEL_COLUMNS if len(table.named([name])) == 1), [])
+    label_field = table.find("--label-field", label_field, usual_label)
+    labels, groups = (
+        [None] * len(table) if field is None else table.texts(field).to_list()
+        for field in (label_field, group_field)
+    )
+    places = map(table.place, range(len(table)))
+    texts = map(item_text, table.values(text_field))
+    items = list(map(Item, unique_ids(table, id_field), places, texts, labels, groups))
+    if not any(item.has_text for item in items):
+        raise InputError(f"{text_field!r} is empty in every row", table.name, "Name another --text-field.")
+    return ItemSet(table, items, id_field, text_field, label_field, group_field)
+
+
+def find_id_field(
+    table: "Table", given: str | None, group_field: str | None, usual: Sequence[str]
+) -> str | None:
+    """A column such as `task_id` is not the rows' id where it is their group and repeats."""
+    if (
+        given is None
+        and group_field in table.named(usual)
+        and table.texts(str(group_field)).is_duplicated().any()
+    ):
+        usual = [name for name in usual if group_field not in table.named([name])]
+    return table.find("--id-field", given, usual)
+
+
+def same_texts(items: Sequence[Item]) -> list[list[Item]]:
+    """The sets of items that are the same after normalising."""
+    alike: dict[str, list[Item]] = {}
+    for item in items:
+        if item.has_text:
+            alike.setdefault(duplicate_key(str(item.text)), []).append(item)
+    return [found for found in alike.values() if len(found) > 1]
+
+
+def conflicting(duplicates: list[list[Item]]) -> list[list[Item]]:
+    return [found for found in duplicates if len({item.label for item in found} - {None}) > 1]
+
+
+def findings_within(
+    items: Sequence[Item], duplicates: list[list[Item]], conflicts: list[list[Item]]
+) -> Iterator[Finding]:
+    if missing := [item.id for item in items if item.text is None]:
+        yield Finding.doubt(
+            "missing-text",
+            f"{counted(len(missing), 'item')} had no value in the text column, and could not be searched for.",
+            items=missing,
+            remedy="Fill it in, remove the items, or name another --text-field.",
+        )
+    if blank := [item.id for item in items if item.text is not None and not item.has_text]:
+        message = f"The text is blank in {counted(len(blank), 'item')}."
+        yield Finding.warning("blank-text", message, items=blank, remedy="Fill it in, or remove the items.")
+    if conflicts:
+        yield Finding.warning(
+            "conflicting-labels",
+            f"The same text has different labels in {counted(len(conflicts), 'set')} of items.",
+            items=(item.id for found in conflicts for item in found),
+            remedy="Settle each label: no system can be right on both.",
+        )
+    if duplicates:
+        yield Finding.warning(
+            "duplicate-items",
+            f"{counted(len(duplicates), 'text')} of the test set came more than once.",
+            items=(item.id for found in duplicates for item in found),
+            remedy="Keep one of each: repeats weigh twice and make intervals too narrow.",
+        )

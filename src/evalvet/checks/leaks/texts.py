@@ -1,0 +1,51 @@
+"""Where the text of an item or a record is."""
+
+from typing import Any
+
+from evalvet.files.values import as_text
+
+TEXT_COLUMNS = (
+    "text", "question", "input", "prompt", "query", "problem", "instruction", "messages", "conversations",
+    "content", "sentence", "utterance",
+)  # fmt: skip
+_ROLE_KEYS = ("role", "from")
+_USERS = ("user", "human")
+_NOT_TEXT = frozenset({*_ROLE_KEYS, "type", "id"})
+
+
+def strings_in(value: Any) -> list[str]:
+    """Every string in a value, in order, except ids and the roles and types of chat messages."""
+    found = []
+    stack = [value]
+    while stack:
+        value = stack.pop()
+        if isinstance(value, str):
+            found.append(value)
+        elif isinstance(value, dict):
+            stack += [member for key, member in reversed(value.items()) if key not in _NOT_TEXT]
+        elif isinstance(value, list | tuple):
+            stack += reversed(value)
+        elif isinstance(value, bytes):
+            found.append(value.decode(errors="replace"))  # older Parquet writers don't mark text as such
+    return found
+
+
+def item_text(value: Any) -> str | None:
+    """What an item asks. Of a conversation, that is what the user says. None if there is no value."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict):
+        named = [key for key in value if key in TEXT_COLUMNS]
+        return item_text(value[named[0]]) if len(named) == 1 else "\n".join(strings_in(value))
+    if isinstance(value, list | tuple):
+        asked = [
+            turn
+            for turn in value
+            if isinstance(turn, dict) and any(turn.get(key) in _USERS for key in _ROLE_KEYS)
+        ]
+        return "\n".join(filter(None, (_turn_text(turn) for turn in asked or value)))
+    return "".join(strings_in(value)) or as_text(value)
+
+
+def _turn_text(turn: Any) -> str:
+    return "\n".join(strings_in(turn.get("content", turn) if isinstance(turn, dict) else turn))
