@@ -1,0 +1,78 @@
+"""A field of many events, stored as codes, so that a test runs once for each distinct value."""
+
+import json
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from evalvet.checks.cohorts.declaration import FieldTest, Scalar
+from evalvet.files.logs import ABSENT
+
+Mask = NDArray[np.bool_]
+Indexes = NDArray[np.intp]
+
+_AS_THEY_ARE = {str, int, type(None), type(ABSENT)}
+_BOOLEANS = (b"false", b"true")
+
+
+def exact(value: Any) -> Hashable:
+    """A stand-in that equals another only if their JSON types do too. In Python, True equals 1."""
+    if type(value) in _AS_THEY_ARE or (type(value) is float and math.isfinite(value)):
+        return value  # type: ignore[no-any-return]
+    if type(value) is bool:
+        return _BOOLEANS[value]
+    try:
+        return json.dumps(value, sort_keys=True).encode()
+    except RecursionError:
+        return object()
+
+
+def as_number(value: Hashable) -> float:
+    """NaN for anything but a JSON number, so that no comparison with it holds."""
+    return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else math.nan
+
+
+def is_known(value: Hashable) -> bool:
+    return value is not None and value is not ABSENT
+
+
+def passes(test: Scalar | FieldTest, value: Hashable) -> bool:
+    if not isinstance(test, FieldTest):
+        return value == exact(test)
+    return (
+        (test.equal is None or value == exact(test.equal))
+        and (test.one_of is None or value in map(exact, test.one_of))
+        and (test.not_empty is None or test.not_empty == (isinstance(value, str) and bool(value.strip())))
+        and (test.at_least is None or as_number(value) >= test.at_least)
+        and (test.at_most is None or as_number(value) <= test.at_most)
+    )
+
+
+class Column:
+    def __init__(self) -> None:
+        self._code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
+        self._codes = array("i")
+
+    def extend(self, values: list[Any]) -> None:
+        kinds = set(map(type, values))
+        # Most fields rarely change. Lists and objects are left out because [1] == [True].
+        if len(kinds) == 1 and not kinds & {list, dict} and values.count(values[0]) == len(values):
+            self._codes.extend(array("i", [self._code_of[exact(values[0])]]) * len(values))
+        else:
+            keys = values if kinds <= _AS_THEY_ARE else map(exact, values)
+            self._codes.fromlist(list(map(self._code_of.__getitem__, keys)))
+
+    @property
+    def codes(self) -> NDArray[np.intc]:
+        """Equal exactly where the values are."""
+        return np.frombuffer(self._codes, np.intc)
+
+    def map(self, function: Callable[[Hashable], object], dtype: DTypeLike = np.bool_) -> NDArray[Any]:
+        """A function of each event's `exact` value."""
+        return np.fromiter(map(function, self._code_of), dtype, len(self._code_of))[self.codes]

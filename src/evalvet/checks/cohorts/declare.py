@@ -1,0 +1,125 @@
+"""`cohort declare` and `cohort amend`: what goes into the ledger before and beside an outcome."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from evalvet.arguments import FilePath
+from evalvet.blocks import Block, Grid
+from evalvet.checks.cohorts import clock
+from evalvet.checks.cohorts.declaration import Declaration
+from evalvet.checks.cohorts.ledger import (
+    DEFAULT_LEDGER,
+    Attempt,
+    Declared,
+    Ledger,
+    Noted,
+    stamped_message,
+    writing,
+)
+from evalvet.checks.cohorts.loading import read_declaration
+from evalvet.checks.cohorts.planning import review_plan
+from evalvet.checks.cohorts.standing import find_cohort
+from evalvet.checks.cohorts.timestamps import existed_by, request_timestamp
+from evalvet.errors import InputError
+from evalvet.figures import listed
+from evalvet.files.streams import fingerprint
+from evalvet.files.values import as_text
+from evalvet.files.writing import refuse_overwrite
+from evalvet.report import Finding, Report
+
+
+class EntryReport(Report, frozen=True, kw_only=True):
+    cohort: str
+    attempt: int
+    declaration_sha256: str
+    head: str
+    """The digest of the ledger's last entry. A copy kept elsewhere shows if entries are removed later."""
+
+    def _blocks(self) -> Iterator[Block]:
+        yield Grid("", ("", ""), [("declaration", self.declaration_sha256), ("ledger head", self.head)])
+
+
+def cohort_declare(
+    declaration: FilePath, *, ledger: FilePath = DEFAULT_LEDGER, timestamp_url: str | None = None
+) -> EntryReport:
+    """Check a declaration and append it, whole, to the ledger, before its window opens."""
+    document = read_declaration(declaration)
+    declared = document.declaration
+    refuse_overwrite(ledger, [declaration])
+
+    def require_before_start(moment: datetime, cause: str) -> None:
+        if moment >= declared.window.start:
+            remedy = "Declare a later window. To replay a past one, use 'cohort report --retrospective'."
+            raise InputError(f"window.start: {cause}", str(declaration), remedy)
+
+    opened = f"the window already opened at {clock.spelled(declared.window.start)}"
+    require_before_start(clock.now(), opened)
+    with writing(ledger) as (book, record):
+        if declared.id in book.cohorts:
+            remedy = f'Give a new attempt a new id, and add follows = "{declared.id}".'
+            raise InputError(f"id: {declared.id!r} is already in {ledger}", str(declaration), remedy)
+        earlier = book.attempts_before(declared)
+        timestamp = None
+        if timestamp_url is not None:
+            message = stamped_message(book.head, document.text)
+            timestamp = request_timestamp(timestamp_url, message)
+            require_before_start(existed_by(timestamp, message), "the authority's clock is at or past it")
+        time = clock.now()  # waiting for the lock or the authority may have taken long
+        require_before_start(time, opened)
+        record(Declared(previous=book.head, time=time, cohort=declared.id, text=document.text, timestamp=timestamp))
+    return EntryReport(
+        command="cohort declare",
+        verdict="declared",
+        summary=(
+            f"{declared.id} is declared{' and timestamped' if timestamp else ''} as attempt {len(earlier) + 1}; "
+            f"its window opens at {clock.spelled(declared.window.start)}."
+        ),
+        findings=(*review_plan(declared), *_lineage(declared, earlier, book)),
+        not_checked=(
+            "that the declaration fits the logs (try it on past ones with 'cohort report --retrospective')",
+            "the timestamp's signature (run 'cohort verify --timestamp-roots')"
+            if timestamp
+            else "this machine's clock (publish the ledger's head now, or use --timestamp-url)",
+        ),
+        inputs=(fingerprint(declaration),),
+        cohort=declared.id,
+        attempt=len(earlier) + 1,
+        declaration_sha256=document.sha256,
+        head=book.head,
+    )
+
+
+def _lineage(declaration: Declaration, earlier: list[Attempt], ledger: Ledger) -> Iterator[Finding]:
+    if declaration.follows is not None and declaration.follows not in ledger.cohorts:
+        message = "The attempt that this one follows is not in this ledger."
+        remedy = "Keep every attempt in one ledger."
+        yield Finding.warning("unknown-attempt", message, items=[declaration.follows], remedy=remedy)
+    elif earlier and declaration.follows != earlier[-1].cohort:
+        message = "This declaration doesn't name the attempt before it, which counts all the same."
+        remedy = "Name the last attempt with 'follows'."
+        yield Finding.warning("unnamed-attempt", message, items=[earlier[-1].cohort], remedy=remedy)
+
+
+def cohort_amend(declaration: FilePath, *, note: str, ledger: FilePath = DEFAULT_LEDGER) -> EntryReport:
+    """Append a note to a cohort, given as its file or its id. Nothing that was declared can change."""
+    if not (text := as_text(note)):
+        raise InputError("the note is empty", "--note", "Say what happened.")
+    cohort, changes, inputs = find_cohort(declaration, Ledger(ledger))
+    declared = cohort.document.declaration
+    if changes:
+        remedy = f'Restore the file. A change needs a new id, with follows = "{declared.id}".'
+        raise InputError(f"this differs from what was declared, in {listed(changes)}", str(declaration), remedy)
+    with writing(ledger) as (book, record):
+        book.require(declared.id)
+        record(Noted(previous=book.head, time=clock.now(), cohort=declared.id, note=text))
+    return EntryReport(
+        command="cohort amend",
+        verdict="amended",
+        summary=f"The note is added to {declared.id}; its identity, window, tests and limits are unchanged.",
+        not_checked=("whether the note is true",),
+        inputs=inputs,
+        cohort=declared.id,
+        attempt=len(book.attempts_before(declared)) + 1,
+        declaration_sha256=cohort.document.sha256,
+        head=book.head,
+    )

@@ -1,0 +1,198 @@
+"""The events that a declaration names, read from its logs into one table for each stage."""
+
+import math
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, partial
+from itertools import count, repeat
+from operator import sub
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from evalvet.arguments import as_list
+from evalvet.checks.cohorts.columns import Column, Indexes, Mask, as_number, exact, passes
+from evalvet.checks.cohorts.declaration import Declaration, Layout, Stage, Tests
+from evalvet.checks.cohorts.loading import fields_used
+from evalvet.errors import InputError
+from evalvet.files.logs import Batch, LogReader
+from evalvet.files.records import detect_format
+from evalvet.files.streams import at_line
+from evalvet.files.values import as_text, parse_time
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_TICKS_A_SECOND = {"unix-seconds": 1, "unix-milliseconds": 1000}
+
+
+class Offence(msgspec.Struct, frozen=True):
+    """A line of a log and what is wrong with it. Of its contents, only the id is ever shown."""
+
+    reason: str
+    id: str | None
+    path: str
+    line: int
+
+    @property
+    def place(self) -> str:
+        return at_line(self.path, self.line)
+
+
+class Events:
+    """One stage's events, copies included, as parallel arrays. Times are seconds since the epoch."""
+
+    def __init__(self, stage: Stage, fields: Sequence[str]) -> None:
+        self.stage = stage
+        self.names = Column()
+        self.columns = {field: Column() for field in fields}
+        self.requests, self.times, self.files, self.lines = array("q"), array("d"), array("q"), array("q")
+
+    @cached_property
+    def request(self) -> Indexes:
+        return np.asarray(self.requests, np.intp)
+
+    @cached_property
+    def time(self) -> NDArray[np.float64]:
+        return np.asarray(self.times)
+
+    @cached_property
+    def file(self) -> Indexes:
+        return np.asarray(self.files, np.intp)
+
+    def passing(self, tests: Tests | None) -> Mask:
+        passed = np.ones(len(self.time), np.bool_)
+        for field, test in (tests or {}).items():
+            passed &= self.columns[field].map(partial(passes, test))
+        return passed
+
+
+@dataclass
+class LogFile:
+    log: str
+    path: str
+    span: tuple[float, float] = (math.inf, -math.inf)
+    """The times of its earliest and its latest event, by which rotated files are put in order."""
+
+
+class Logs:
+    """Everything in the logs that bears on a declaration, up to the time `horizon`."""
+
+    def __init__(self, declaration: Declaration, paths: Mapping[str, Sequence[Path]], horizon: datetime) -> None:
+        self.declaration = declaration
+        self.start, self.horizon = seconds(declaration.window.start), seconds(horizon)
+        uses = list(fields_used(declaration))
+        self.stages = {
+            stage.name: Events(stage, [use.field for use in uses if use.stage == stage.name])
+            for stage in declaration.stages
+        }
+        self.files: list[LogFile] = []
+        self.unreadable: list[Offence] = []
+        self.forbidden: list[Offence] = []
+        self._request_of: defaultdict[str | None, int] = defaultdict(count().__next__)
+        for log in declaration.log_names:
+            for path in paths[log]:
+                self.files.append(LogFile(log, str(path)))
+                self._read(self.files[-1])
+        self.ids = [str(id) for id in self._request_of]
+        del self._request_of
+
+    def _read(self, file: LogFile) -> None:
+        layout = self.declaration.layout(file.log)
+        tables = [table for table in self.stages.values() if file.log in (table.stage.log, table.stage.copy_in)]
+        fields = [field for table in tables for field in (table.stage.key, *table.columns)]
+        reader = LogReader([layout.event_field, layout.time_field, *fields])
+        readable = unreadable = 0
+        for batch in reader.batches(file.path):
+            readable, unreadable = readable + len(batch.records), unreadable + len(batch.unreadable)
+            self.unreadable += (Offence("not_a_json_object", None, file.path, n) for n in batch.unreadable)
+            names = Column()
+            names.extend(reader.values(batch.records, layout.event_field))
+            for table in tables:
+                self._add(table, _named(batch, names, as_list(table.stage.event)), reader, file)
+            for failure in self.declaration.hard_failures:
+                found = _named(batch, names, failure.events)
+                for line, time in zip(found.lines, _times(found, reader, layout, file.path), strict=True):
+                    if self._may_count(time):
+                        self.forbidden.append(Offence(failure.name, None, file.path, line))
+        if unreadable > readable and (format := detect_format(file.path)) != "jsonl":
+            remedy = "Give the log as JSON Lines, one event a line, plain or compressed with gzip or Zstandard."
+            raise InputError(f"this looks like {format.upper()}, not JSON Lines", file.path, remedy)
+
+    def _may_count(self, time: float) -> bool:
+        return math.isnan(time) or self.start <= time <= self.horizon
+
+    def _add(self, table: Events, batch: Batch, reader: LogReader, file: LogFile) -> None:
+        if not batch.records:
+            return
+        layout = self.declaration.layout(file.log)
+        times = _times(batch, reader, layout, file.path)
+        ids = [as_text(id) if type(id) in (str, int) else None for id in reader.values(batch.records, table.stage.key)]
+        if not all(ids) or math.isnan(sum(times)):
+            self._add(table, self._joinable(batch, ids, times, file.path), reader, file)
+            return
+        table.requests.fromlist(list(map(self._request_of.__getitem__, ids)))
+        table.times.fromlist(times)
+        table.lines.extend(batch.lines)
+        table.files.extend(array("q", [len(self.files) - 1]) * len(times))
+        table.names.extend(reader.values(batch.records, layout.event_field))
+        for field, column in table.columns.items():
+            column.extend(reader.values(batch.records, field))
+        file.span = (min(file.span[0], min(times)), max(file.span[1], max(times)))
+
+    def _joinable(self, batch: Batch, ids: list[str | None], times: list[float], path: str) -> Batch:
+        """The events that have an id and a time. The others are faults, unless their time rules that out."""
+        records, lines = [], []
+        for record, line, id, time in zip(batch.records, batch.lines, ids, times, strict=True):
+            if id and not math.isnan(time):
+                records.append(record)
+                lines.append(line)
+            elif self._may_count(time):
+                self.unreadable.append(Offence("no_readable_time" if id else "no_id", id, path, line))
+        return Batch(records, lines)
+
+    def offences(self, reason: str, table: Events, events: Mask) -> Iterator[Offence]:
+        for event in np.flatnonzero(events).tolist():
+            path = self.files[table.files[event]].path
+            yield Offence(reason, self.ids[table.requests[event]], path, table.lines[event])
+
+
+def seconds(moment: datetime) -> float:
+    """A float tells microseconds apart until the year 2242."""
+    return (moment - _EPOCH).total_seconds()
+
+
+def _named(batch: Batch, names: Column, wanted: Sequence[str]) -> Batch:
+    chosen = np.flatnonzero(names.map(wanted.__contains__)).tolist()
+    return Batch(list(map(batch.records.__getitem__, chosen)), list(map(batch.lines.__getitem__, chosen)))
+
+
+def _times(batch: Batch, reader: LogReader, layout: Layout, path: str) -> list[float]:
+    """NaN where there is no readable time."""
+    values = reader.values(batch.records, layout.time_field)
+    if layout.time_format != "iso":
+        return [_unix_time(value, layout.time_format) for value in values]
+    try:
+        return list(map(timedelta.total_seconds, map(sub, map(datetime.fromisoformat, values), repeat(_EPOCH))))
+    except (TypeError, ValueError):
+        places = (at_line(path, line) for line in batch.lines)
+        return [_iso_time(value, layout.time_field, place) for value, place in zip(values, places, strict=True)]
+
+
+def _unix_time(value: Any, format: str) -> float:
+    time = round(as_number(exact(value)) / _TICKS_A_SECOND[format], 6)
+    # A time past the year 5000 is in another unit than the declared one.
+    return time if 0 <= time < 1e11 else math.nan
+
+
+def _iso_time(value: Any, field: str, place: str) -> float:
+    try:
+        return seconds(parse_time(value))
+    except ValueError as error:
+        if "no zone" in str(error):
+            raise InputError(f"{field}: {error}", place, "Have the logger write the zone.") from error
+        return math.nan

@@ -1,0 +1,140 @@
+"""What is wrong with the logs, whatever the rules say, each with the lines that show it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
+
+from evalvet.checks.cohorts.columns import Mask, is_known, passes
+from evalvet.checks.cohorts.declaration import HardFailure, split_field
+from evalvet.checks.cohorts.events import Offence
+from evalvet.checks.cohorts.loading import fields_used
+from evalvet.checks.cohorts.rows import Flagged, Rows
+from evalvet.figures import counted
+from evalvet.files.logs import ABSENT
+from evalvet.report import Finding
+
+Fault: TypeAlias = tuple[Finding, Sequence[Offence]]
+
+_MEND_LOGGING = "Mend the logging, then declare a new attempt."
+
+
+def items_of(offences: Sequence[Offence]) -> list[str]:
+    return list(dict.fromkeys(offence.id or offence.place for offence in offences))
+
+
+def find_faults(rows: Rows, *, blind: bool = False) -> Iterator[Fault]:
+    """With `blind`, hard failures that would give away a prediction or a decision are left for the report."""
+    if unreadable := [*rows.logs.unreadable, *_undecided_enrollments(rows)]:
+        message = f"{counted(len(unreadable), 'line')} can't be read, and could hide anything."
+        places = [offence.place for offence in unreadable]
+        remedy = "If a file was copied in mid-write, copy it again."
+        yield Finding.failure("unreadable-line", message, items=places, remedy=remedy), unreadable
+    for reason in rows.declaration.faults:
+        if rows.reasons[reason].requests.any():
+            offences = rows.cite(reason, rows.reasons[reason])
+            yield _row_fault(reason, items_of(offences)), offences
+    concerned = rows.enrollment.any(rows.enrolling)
+    for name, orphans in _unenrolled(rows):
+        concerned |= rows.steps[name].any(orphans)
+        if offences := list(rows.logs.offences(f"unenrolled_{name}", rows.steps[name].events, orphans)):
+            items = items_of(offences)
+            message = f"{counted(len(items), 'request')} reached the stage {name!r} with no enrollment."
+            remedy = "Give every file of each log. If none is missing, enrollments are being lost."
+            yield Finding.failure("unenrolled-event", message, items=items, remedy=remedy), offences
+    for failure in rows.declaration.hard_failures:
+        if blind and rows.declaration.outcome_fields & {*failure.tested(), *map(split_field, failure.fields)}:
+            continue
+        if offences := _hard_failure(failure, rows, concerned):
+            items = items_of(offences)
+            message = f"The hard failure {failure.name} occurred {counted(len(items), 'time')}."
+            remedy = "Remove the cause, then declare a new attempt."
+            yield Finding.failure("hard-failure", message, items=items, remedy=remedy), offences
+    yield from _oddities(rows)
+
+
+def _row_fault(reason: str, items: list[str]) -> Finding:
+    kind, _, subject = reason.partition("_")
+    where = f"In {counted(len(items), 'row')},"
+    match kind:
+        case "duplicate":
+            message = f"{where} the stage {subject!r} occurs more than once."
+            return Finding.failure("duplicate-event", message, items=items, remedy=_MEND_LOGGING)
+        case "conflicting":
+            message = f"{where} the events or copies of the stage {subject!r} disagree."
+            return Finding.failure("conflicting-events", message, items=items, remedy=_MEND_LOGGING)
+        case "unreadable":
+            message = f"{where} the {subject} is none of the declared values."
+            return Finding.failure("unreadable-value", message, items=items, remedy=_MEND_LOGGING)
+        case "candidate":
+            message = f"{where} the identity in the logs is not the declared candidate's."
+            remedy = "Pin the candidate, then declare a new attempt."
+            return Finding.failure("candidate-drift", message, items=items, remedy=remedy)
+        case _:
+            message = f"{where} a stage is not later than the one before it."
+            remedy = "Check the loggers' clocks, then declare a new attempt."
+            return Finding.failure("out-of-order", message, items=items, remedy=remedy)
+
+
+def _undecided_enrollments(rows: Rows) -> Iterator[Offence]:
+    """Enrollments that miss N only because a tested field isn't there, so that nobody knows if they belong."""
+    events = rows.enrollment.events
+    undecided = rows.enrolling & ~rows.enrolled[events.request]
+    for field, test in (rows.declaration.enrolled or {}).items():
+        undecided &= events.columns[field].map(lambda value: value is ABSENT or passes(test, value))  # noqa: B023
+    return rows.logs.offences("no_field_to_decide_enrollment", events, undecided)
+
+
+def _unenrolled(rows: Rows) -> Iterator[tuple[str, Mask]]:
+    ever_enrolled = rows.enrollment.any(~rows.enrollment.is_copy)
+    for name, step in rows.steps.items():
+        if not step.events.stage.allow_unenrolled:
+            yield name, rows.in_window(step) & ~ever_enrolled[step.events.request]
+
+
+def _hard_failure(failure: HardFailure, rows: Rows, concerned: Mask) -> list[Offence]:
+    if failure.events:
+        return [offence for offence in rows.logs.forbidden if offence.reason == failure.name]
+    if not failure.fields:
+        met = rows.meeting(failure, copies=True)
+        return rows.cite(failure.name, Flagged(met.requests & concerned, met.stages))
+    offences: list[Offence] = []
+    for stage, field in map(split_field, failure.fields):
+        step = rows.steps[stage]
+        present = step.events.columns[field].map(is_known) & step.in_time & concerned[step.events.request]
+        offences += rows.logs.offences(failure.name, step.events, present)
+    return list(dict.fromkeys(offences))
+
+
+def _oddities(rows: Rows) -> Iterator[Fault]:
+    """What a reader should know of, though it is no bar to passing."""
+    for name, step in rows.steps.items():
+        if copy_in := step.events.stage.copy_in:
+            uncopied = step.counts & (rows.enrolled & ~step.any(step.is_copy))[step.events.request]
+            if offences := list(rows.logs.offences(f"uncopied_{name}", step.events, uncopied)):
+                items = items_of(offences)
+                message = f"In {counted(len(items), 'row')}, the stage {name!r} has no copy in the log {copy_in!r}."
+                remedy = "Give every file of that log."
+                yield Finding.warning("missing-copy", message, items=items, remedy=remedy), offences
+    unseen = [
+        f"{use.stage}.{use.field}"
+        for use in fields_used(rows.declaration)
+        if use.key[-1] != "fields"
+        and len((events := rows.steps[use.stage].events).time)
+        and events.columns[use.field].map(lambda value: value is ABSENT).all()
+    ]
+    if unseen:
+        message = "No event has these fields, so a test on one may never take effect."
+        remedy = "Compare their spelling with the logs."
+        yield Finding.warning("field-never-seen", message, items=dict.fromkeys(unseen), remedy=remedy), ()
+    if outside := rows.ids(rows.enrollment.any(rows.enrolling) & ~rows.enrolled):
+        message = f"The tests for N left out {counted(len(outside), 'request')} enrolled in the window."
+        yield Finding.note("outside-cohort", message, items=outside, remedy="Check that none belongs."), ()
+
+
+def late_events(rows: Rows) -> Iterator[Fault]:
+    for name, step in rows.steps.items():
+        late = ~step.in_time & ~step.is_copy & rows.enrolled[step.events.request]
+        if offences := list(rows.logs.offences(f"late_{name}", step.events, late)):
+            items = items_of(offences)
+            message = f"In {counted(len(items), 'row')}, the stage {name!r} came too late to count."
+            remedy = "Leave more time before the cutoff in the next attempt."
+            yield Finding.warning("late-event", message, items=items, remedy=remedy), offences

@@ -1,0 +1,204 @@
+"""The ledger: JSON Lines in which each entry holds the digest of the one before.
+
+A line is {"sha256": DIGEST, "entry": ENTRY}, where DIGEST is that of ENTRY's bytes exactly as they stand.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import msgspec
+
+from evalvet.arguments import FilePath
+from evalvet.checks.cohorts.declaration import Declaration, Time
+from evalvet.checks.cohorts.loading import Document, parse_declaration
+from evalvet.checks.cohorts.outcome import Result
+from evalvet.errors import InputError, did_you_mean
+from evalvet.files.appending import appending
+from evalvet.files.jsontext import FAST_DECODER_ERRORS
+from evalvet.files.paths import is_file
+from evalvet.files.streams import at_line, compression_of, read_bytes, read_lines, wide_encoding
+from evalvet.files.toml import parse_toml
+from evalvet.report import Input
+
+DEFAULT_LEDGER = "evalvet.ledger.jsonl"
+VERSION = 1
+GENESIS = "0" * 64
+
+
+class _Entry(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
+    version: int = VERSION
+    previous: str
+    time: Time
+    cohort: str
+
+
+class Declared(_Entry, frozen=True, kw_only=True, tag="declaration"):
+    text: str
+    timestamp: bytes | None = None
+    """An RFC 3161 response for `stamped_message`."""
+
+
+class Noted(_Entry, frozen=True, kw_only=True, tag="note"):
+    note: str
+
+
+class Reported(_Entry, frozen=True, kw_only=True, tag="outcome"):
+    declaration_sha256: str
+    logs: dict[str, list[Input]]
+    result: Result
+
+
+Entry: TypeAlias = Declared | Noted | Reported
+
+
+class _Line(msgspec.Struct, forbid_unknown_fields=True):
+    sha256: str
+    entry: msgspec.Raw
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class BrokenLedgerError(InputError):
+    """The ledger isn't as evalvet wrote it."""
+
+
+def stamped_message(previous: str, text: str) -> bytes:
+    """The chain's head is stamped too, so that no earlier attempt can be taken out afterwards."""
+    return f"{previous}\n{text}".encode()
+
+
+@dataclass
+class Cohort:
+    """All that the ledger says of one declaration."""
+
+    entry: Declared
+    document: Document
+    notes: list[Noted] = field(default_factory=list)
+    outcome: Reported | None = None
+
+    def changes(self, document: Document) -> list[str]:
+        """The tables in which a file differs from what was declared."""
+        if document.text == self.document.text:
+            return []
+        then, now = (parse_toml(text, "") for text in (self.document.text, document.text))
+        return [key for key in then | now if repr(then.get(key)) != repr(now.get(key))] or ["comments or layout"]
+
+    def other_logs(self, files: dict[str, list[Input]]) -> list[str]:
+        """The logs whose bytes aren't those that the outcome was derived from. Paths may change."""
+        recorded = self.outcome.logs if self.outcome else {}
+        return [name for name in files if _digests(files[name]) != _digests(recorded.get(name, []))]
+
+
+def _digests(files: list[Input]) -> list[str]:
+    return sorted(file.sha256 for file in files)
+
+
+class Attempt(msgspec.Struct, frozen=True):
+    cohort: str
+    outcome: str | None
+    """None if it was never reported, or is in another ledger."""
+
+
+class Ledger:
+    """A ledger whose chain and order of events have been checked. A missing file is an empty ledger."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.path = path
+        self.cohorts: dict[str, Cohort] = {}
+        self.digests: list[str] = []
+        if is_file(path):
+            for number, line in read_lines(path):
+                self.admit(line, number)
+
+    @property
+    def head(self) -> str:
+        return self.digests[-1] if self.digests else GENESIS
+
+    def admit(self, line: bytes, number: int) -> None:
+        try:
+            self._take(line)
+        except (*FAST_DECODER_ERRORS, ValueError) as error:
+            remedy = "Restore the ledger from version control or another copy."
+            where = at_line(self.path, number)
+            raise BrokenLedgerError(f"the ledger is broken: {error}", where, remedy) from error
+
+    def _take(self, data: bytes) -> None:
+        line = msgspec.json.decode(data, type=_Line)
+        if hashlib.sha256(line.entry).hexdigest() != line.sha256:
+            raise ValueError("this entry was changed after it was written")
+        if (version := msgspec.json.decode(line.entry, type=_Versioned).version) != VERSION:
+            raise InputError(f"the ledger has an entry of version {version}", str(self.path), "Upgrade evalvet.")
+        entry: Entry = msgspec.json.decode(line.entry, type=Entry)
+        if entry.previous != self.head:
+            raise ValueError("an entry before this one was removed, moved or changed")
+        cohort = self.cohorts.get(entry.cohort)
+        if isinstance(entry, Declared):
+            if cohort is not None:
+                raise ValueError(f"{entry.cohort} is declared twice")
+            self.cohorts[entry.cohort] = _declared(entry)
+        elif cohort is None:
+            raise ValueError(f"{entry.cohort} was never declared")
+        elif isinstance(entry, Noted):
+            cohort.notes.append(entry)
+        elif cohort.outcome is not None:
+            raise ValueError(f"{entry.cohort} has two outcomes")
+        elif entry.declaration_sha256 != cohort.document.sha256:
+            raise ValueError(f"this outcome is of another declaration than {entry.cohort}")
+        elif entry.time < cohort.document.declaration.window.earliest_report:
+            raise ValueError(f"{entry.cohort} was reported before its earliest time")
+        else:
+            cohort.outcome = entry
+        self.digests.append(line.sha256)
+
+    def require(self, id: str) -> Cohort:
+        if id not in self.cohorts:
+            raise InputError(f"no cohort {id!r} is declared here", str(self.path), did_you_mean(id, self.cohorts))
+        return self.cohorts[id]
+
+    def attempts_before(self, declaration: Declaration) -> list[Attempt]:
+        """The earlier declarations that this one follows or that enroll on the same event, named or not."""
+        ids = list(self.cohorts)
+        earlier = ids[: ids.index(declaration.id)] if declaration.id in ids else ids
+        named, attempts = {declaration.follows}, []
+        for cohort in (self.cohorts[id] for id in reversed(earlier)):
+            other = cohort.document.declaration
+            if other.id in named or other.stages[0].event == declaration.stages[0].event:
+                attempts.append(Attempt(other.id, cohort.outcome.result.verdict if cohort.outcome else None))
+                named.add(other.follows)
+        elsewhere = sorted(id for id in named if id is not None and id not in earlier)
+        return [*(Attempt(id, None) for id in elsewhere), *reversed(attempts)]
+
+
+def _declared(entry: Declared) -> Cohort:
+    try:
+        document = parse_declaration(entry.text, entry.cohort)
+    except InputError as error:
+        raise ValueError(f"the declaration is invalid ({error.cause})") from error
+    if document.declaration.id != entry.cohort:
+        raise ValueError(f"the declaration is not that of {entry.cohort}")
+    if entry.time >= document.declaration.window.start:
+        raise ValueError(f"{entry.cohort} was declared after its window opened")
+    return Cohort(entry, document)
+
+
+@contextmanager
+def writing(path: FilePath) -> Iterator[tuple[Ledger, Callable[[Entry], None]]]:
+    """The ledger, which no other process can change meanwhile, and a function that appends an entry to it."""
+
+    def record(entry: Entry) -> None:
+        stored = read_bytes(path) if is_file(path) else b""
+        if stored and (compression_of(path) or wide_encoding(stored)):
+            raise InputError("only plain UTF-8 can be appended to", str(path), "Save the ledger as that.")
+        body = msgspec.json.encode(entry)
+        line = msgspec.json.encode(_Line(hashlib.sha256(body).hexdigest(), msgspec.Raw(body)))
+        ledger.admit(line, len(ledger.digests) + 1)
+        append((b"" if stored[-1:] in b"\n" else b"\n") + line + b"\n")
+
+    with appending(path) as append:
+        ledger = Ledger(path)
+        yield ledger, record

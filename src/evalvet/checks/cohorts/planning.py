@@ -1,0 +1,60 @@
+"""What a plan can and can't show, worked out before any data exists."""
+
+import math
+from collections.abc import Iterator
+
+from evalvet.checks.cohorts.declaration import Declaration, Rule
+from evalvet.figures import counted
+from evalvet.report import Finding
+from evalvet.stats.proportions import upper_bound
+
+
+def review_plan(declaration: Declaration) -> Iterator[Finding]:
+    for rule in declaration.rules:
+        if (best := _best_possible(rule, declaration)) is not None and (
+            best > rule.limit if rule.is_ceiling else best < rule.limit
+        ):
+            message = f"At best the plan gives {best:,.6g} for {rule.name}, which needs {rule.limit:,}."
+            remedy = "Declare a new attempt with a larger plan before collecting anything."
+            yield Finding.warning("plan-too-small", message, items=[rule.name], remedy=remedy)
+    floors = [
+        math.ceil(rule.limit)
+        for rule in declaration.rules
+        if rule.measure == "count" and rule.population == "qualified" and not rule.is_ceiling and rule.limit > 0
+    ]
+    if not floors:
+        message = "No rule sets a floor on Q, so one qualified row could be enough to pass."
+        remedy = 'Declare a new attempt with a rule that has population = "qualified" and at-least.'
+        yield Finding.warning("no-floor", message, remedy=remedy)
+    if rows := max(floors, default=declaration.plan.rows):
+        yield _clean_result(rows, declaration)
+
+
+def _best_possible(rule: Rule, declaration: Declaration) -> float | None:
+    plan = declaration.plan
+    units = min(filter(None, (plan.rows, plan.groups)), default=None)
+    if rule.measure in ("upper-bound", "lower-bound") and units:
+        bound = upper_bound(0, units, declaration.confidence)
+        return bound if rule.is_ceiling else 1 - bound
+    if rule.measure in ("count", "distinct") and not rule.is_ceiling:
+        return units if rule.field is not None and rule.field == plan.group_field else plan.rows
+    return None
+
+
+def _clean_result(rows: int, declaration: Declaration) -> Finding:
+    confidence, groups = declaration.confidence, declaration.plan.groups
+    message = (
+        f"With {confidence * 100:g}% confidence, a clean result of 0 in {rows:,} bounds a rate at "
+        f"{percent(upper_bound(0, rows, confidence))}"
+    )
+    if groups and groups < rows:
+        bound = percent(upper_bound(0, groups, confidence))
+        message += f", or at {bound} if the rows of each of the {counted(groups, 'group')} move together"
+    remedy = "A rate among fewer rows has a looser bound. If this proves too little, plan more."
+    return Finding.note("clean-result", f"{message}.", remedy=remedy)
+
+
+def percent(share: float) -> str:
+    """One decimal, or as many as it takes not to read as none or all."""
+    margin = min(share, 1 - share)
+    return f"{share:.{max(1, -math.floor(math.log10(margin)) - 1) if 0 < margin < 0.001 else 1}%}"

@@ -1,0 +1,194 @@
+"""`cohort report`: the logs against the declaration, and the outcome into the ledger, once."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from evalvet.arguments import FilePath
+from evalvet.blocks import Block, Grid, Text
+from evalvet.checks.cohorts import clock
+from evalvet.checks.cohorts.declaration import Declaration
+from evalvet.checks.cohorts.display import matrix_grid, offence_blocks, rule_blocks
+from evalvet.checks.cohorts.events import Offence
+from evalvet.checks.cohorts.evidence import Evidence, gather, log_paths
+from evalvet.checks.cohorts.ledger import DEFAULT_LEDGER, Attempt, Cohort, Ledger, Reported, writing
+from evalvet.checks.cohorts.loading import Document, read_declaration
+from evalvet.checks.cohorts.outcome import Result, derive_outcome
+from evalvet.checks.cohorts.rules import RuleResult
+from evalvet.checks.cohorts.standing import other_outcome, own_inputs, registration_faults
+from evalvet.figures import counted
+from evalvet.report import Finding, Report, status_of
+
+
+class CohortReport(Report, frozen=True, kw_only=True):
+    preregistered: bool
+    cohort: str
+    declaration_sha256: str
+    head: str | None = None
+    """The digest of the ledger's last entry."""
+    attempt: int | None = None
+    asserted: dict[str, str]
+    earlier_attempts: tuple[Attempt, ...] = ()
+    enrolled: int | None = None
+    qualified: int | None = None
+    matrix: dict[str, int] = msgspec.field(default_factory=dict)
+    """Qualified rows by 'prediction|decision'."""
+    dispositions: dict[str, int] = msgspec.field(default_factory=dict)
+    rules: tuple[RuleResult, ...] = ()
+    confidence: float
+    known_biases: tuple[str, ...]
+    offences: tuple[Offence, ...] = ()
+    rows: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
+    """The ids under each disposition."""
+
+    def _blocks(self) -> Iterator[Block]:
+        if self.earlier_attempts:
+            attempts = (f"{attempt.cohort} ({attempt.outcome or 'no outcome'})" for attempt in self.earlier_attempts)
+            yield Text(f"Earlier attempts: {', '.join(attempts)}.")
+        if self.enrolled:
+            counts = (f"{count:,} {name}" for name, count in self.dispositions.items())
+            yield Text(f"Dispositions: {', '.join(counts)}.")
+            yield matrix_grid(self.matrix)
+            yield from rule_blocks(self.rules)
+            yield Text(f"Bounds on rates are one-sided, at {self.confidence * 100:g}%.", detail=True)
+        yield from offence_blocks(self.offences)
+        if self.asserted:
+            yield Grid("Asserted, not checked", ("", ""), list(self.asserted.items()), detail=True)
+        if self.known_biases:
+            yield Grid("Known biases, as declared", ("",), [(bias,) for bias in self.known_biases], detail=True)
+
+
+def cohort_report(
+    declaration: FilePath,
+    logs: str | Sequence[str],
+    *,
+    ledger: FilePath = DEFAULT_LEDGER,
+    as_of: str | None = None,
+    retrospective: bool = False,
+) -> CohortReport:
+    """Judge a cohort by its logs, each given as 'NAME=PATH', and append the first outcome to the ledger."""
+    document = read_declaration(declaration)
+    declared = document.declaration
+    paths, moment = log_paths(declared, logs), clock.as_of(as_of)
+    book = None if retrospective else Ledger(ledger)
+    findings = [_retrospective()] if book is None else list(registration_faults(document, book))
+    preregistered = not findings
+    cohort = book.cohorts.get(declared.id) if book else None
+    earlier = book.attempts_before(declared) if book and cohort else None
+    name = declared.id if earlier is None else f"{declared.id} (attempt {len(earlier) + 1})"
+    subject = name if preregistered else f"Not pre-registered: {name}"
+    for entry in cohort.notes if cohort else ():
+        findings.append(Finding.note("amended", f"Noted at {clock.spelled(entry.time)}: {entry.note}"))
+    report = partial(
+        CohortReport,
+        command="cohort report",
+        preregistered=preregistered,
+        cohort=declared.id,
+        declaration_sha256=document.sha256,
+        attempt=None if earlier is None else len(earlier) + 1,
+        earlier_attempts=tuple(earlier or ()),
+        confidence=declared.confidence,
+        asserted=declared.asserted,
+        known_biases=declared.known_biases,
+    )
+    if moment < declared.window.earliest_report:
+        return report(
+            verdict="too_early",
+            summary=f"{subject} can't be judged before {clock.spelled(declared.window.earliest_report)}.",
+            findings=tuple(_too_early(findings)),
+            not_checked=("the logs and every rule",),
+            inputs=own_inputs(declaration, book),
+        )
+
+    evidence = gather(declared, paths, declared.window.cutoff)
+    evidence.require_settled()
+    outcome = derive_outcome(evidence.rows)
+    result = outcome.result
+    if preregistered and cohort is not None:
+        # With nothing enrolled these are most likely the wrong logs, and nobody has learnt a thing from them.
+        if cohort.outcome is None and result.enrolled:
+            book = _record_once(ledger, document, evidence, result)
+            cohort = book.require(declared.id)
+        findings += _against_recorded(cohort, evidence, result)
+    findings += outcome.findings
+    passed = status_of(findings) == "pass"
+    counts = f"N = {result.enrolled:,} and Q = {result.qualified:,}"
+    return report(
+        verdict="pass" if passed else "fail",
+        summary=f"{subject} {'meets its bar' if passed else 'fails'}, with {counts}{_why(findings)}.",
+        findings=tuple(findings),
+        not_checked=tuple(_not_checked(declared, cohort)),
+        inputs=(*own_inputs(declaration, book), *evidence.inputs),
+        head=book.head if book and cohort else None,
+        enrolled=result.enrolled,
+        qualified=result.qualified,
+        matrix=result.matrix,
+        dispositions=result.dispositions,
+        rules=outcome.rules,
+        offences=outcome.offences,
+        rows=outcome.rows,
+    )
+
+
+def _retrospective() -> Finding:
+    message = "This is a replay: nothing shows that the bar was set before the results were known."
+    return Finding.warning("retrospective", message, remedy="Declare a new cohort before promoting on it.")
+
+
+def _too_early(findings: list[Finding]) -> Iterator[Finding]:
+    remedy = "Wait. 'cohort status' shows progress until then."
+    yield Finding.doubt("too-early", "The earliest report time has not come.", remedy=remedy)
+    # Nothing fails before its time, but what would fail then is shown now, while it can be mended.
+    for found in findings:
+        yield replace(found, severity="warning", effect="inconclusive") if found.effect else found
+
+
+def _record_once(path: FilePath, document: Document, evidence: Evidence, result: Result) -> Ledger:
+    id = document.declaration.id
+    with writing(path) as (ledger, record):
+        if ledger.require(id).outcome is None:  # another process may have been quicker
+            entry = Reported(
+                previous=ledger.head,
+                time=clock.now(),
+                cohort=id,
+                declaration_sha256=document.sha256,
+                logs=evidence.files,
+                result=result,
+            )
+            record(entry)
+    return ledger
+
+
+def _against_recorded(cohort: Cohort, evidence: Evidence, result: Result) -> Iterator[Finding]:
+    if cohort.outcome is None:
+        return
+    if differences := cohort.outcome.result.differences(result):
+        yield other_outcome(cohort.outcome, differences)
+    elif others := cohort.other_logs(evidence.files):
+        message = "These logs give the recorded outcome, but are not the files that it is bound to."
+        remedy = "Keep the first files: 'cohort verify' needs them."
+        yield Finding.warning("other-logs", message, items=others, remedy=remedy)
+
+
+def _why(findings: list[Finding]) -> str:
+    failures = [finding for finding in findings if finding.effect]
+    if not failures:
+        return ""
+    first = failures[0].message.rstrip(".")
+    if failures[0].code != "rule-broken":
+        first = first[0].lower() + first[1:]
+    return f": {first}" + (f" (and {counted(len(failures) - 1, 'more reason')})" if failures[1:] else "")
+
+
+def _not_checked(declaration: Declaration, cohort: Cohort | None) -> Iterator[str]:
+    if declaration.asserted:
+        yield f"what is only asserted ({', '.join(declaration.asserted)})"
+    if declaration.known_biases:
+        yield f"the effect of {counted(len(declaration.known_biases), 'known bias', 'known biases')}"
+    yield "that the logs are complete and their times true"
+    if cohort is not None and cohort.entry.timestamp:
+        yield "the declaration's timestamp (run 'cohort verify')"
+    elif cohort is not None:
+        yield "the time of declaration, which has no outside timestamp"

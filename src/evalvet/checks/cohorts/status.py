@@ -1,0 +1,96 @@
+"""`cohort status`: progress and telemetry faults, with no prediction or outcome."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from evalvet.arguments import FilePath
+from evalvet.blocks import Block, Cell, Grid
+from evalvet.checks.cohorts import clock
+from evalvet.checks.cohorts.display import offence_blocks
+from evalvet.checks.cohorts.events import Offence
+from evalvet.checks.cohorts.evidence import gather, log_paths
+from evalvet.checks.cohorts.faults import find_faults
+from evalvet.checks.cohorts.ledger import DEFAULT_LEDGER, Ledger
+from evalvet.checks.cohorts.loading import read_declaration
+from evalvet.checks.cohorts.rows import Rows
+from evalvet.checks.cohorts.standing import own_inputs, registration_faults
+from evalvet.figures import counted
+from evalvet.report import Finding, Report
+
+_PHASES = {"before": "has not opened", "open": "is open", "closed": "has closed"}
+
+
+class StatusReport(Report, frozen=True, kw_only=True):
+    cohort: str
+    preregistered: bool
+    window: Literal["before", "open", "closed"]
+    planned: int | None
+    enrolled: int
+    reached: dict[str, int]
+    """How many rows of N have reached each stage."""
+    qualified: int
+    reasons: dict[str, int]
+    """How many rows each reason keeps from qualifying, other than a stage that is yet to come."""
+    offences: tuple[Offence, ...]
+
+    def _blocks(self) -> Iterator[Block]:
+        planned: list[tuple[str, Cell]] = [("planned", self.planned)] if self.planned else []
+        yield Grid("Rows so far", ("", ""), [*planned, *self.reached.items(), ("qualified", self.qualified)])
+        yield Grid("Not qualifying", ("", ""), list(self.reasons.items()))
+        yield from offence_blocks(self.offences)
+
+
+def cohort_status(
+    declaration: FilePath,
+    logs: str | Sequence[str],
+    *,
+    ledger: FilePath = DEFAULT_LEDGER,
+    as_of: str | None = None,
+) -> StatusReport:
+    """How far a cohort has come, and whether its telemetry is sound. Passing here is not meeting the bar."""
+    document = read_declaration(declaration)
+    declared, window = document.declaration, document.declaration.window
+    paths, moment, book = log_paths(declared, logs), clock.as_of(as_of), Ledger(ledger)
+    evidence = gather(declared, paths, min(moment, window.cutoff))
+    rows = evidence.rows
+    faults = list(find_faults(rows, blind=True))
+    unregistered = list(registration_faults(document, book))
+    # These will fail the report. Here they would pass for faults of the telemetry.
+    findings = [replace(finding, severity="warning", effect=None) for finding in unregistered]
+    findings += (finding for finding, _ in faults)
+    enrolled = int(rows.enrolled.sum())
+    if not enrolled:
+        remedy = "If the window is open, check that these are the right logs."
+        findings.append(Finding.doubt("nothing-yet", "Nothing is enrolled so far.", remedy=remedy))
+    problems = sum(finding.effect == "fail" for finding in findings)
+    phase: Literal["before", "open", "closed"] = (
+        "before" if moment < window.start else "open" if moment < window.end else "closed"
+    )
+    return StatusReport(
+        command="cohort status",
+        verdict="faulty" if problems else "sound" if enrolled else "empty",
+        summary=(
+            f"The window of {declared.id} {_PHASES[phase]}, with {counted(enrolled, 'row')} enrolled and "
+            f"{counted(problems, 'kind of fault', 'kinds of fault') if problems else 'no telemetry fault'}."
+        ),
+        findings=tuple(findings),
+        not_checked=(f"the outcome and every rule, which wait until {clock.spelled(window.earliest_report)}",),
+        inputs=(*own_inputs(declaration, book), *evidence.inputs),
+        cohort=declared.id,
+        preregistered=not unregistered,
+        window=phase,
+        planned=declared.plan.rows,
+        enrolled=enrolled,
+        reached={name: int((step.reached & rows.enrolled).sum()) for name, step in rows.steps.items()},
+        qualified=int(rows.qualified.sum()),
+        reasons=_reason_counts(rows),
+        offences=tuple(offence for _, offences in faults for offence in offences),
+    )
+
+
+def _reason_counts(rows: Rows) -> dict[str, int]:
+    pending = {f"no_{name}_by_cutoff" for name in rows.steps}
+    counts = {name: int(flagged.requests.sum()) for name, flagged in rows.reasons.items() if name not in pending}
+    return {name: count for name, count in counts.items() if count}

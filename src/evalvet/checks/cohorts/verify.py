@@ -1,0 +1,174 @@
+"""`cohort verify`: the ledger's chain and timestamps, and an outcome derived again from its logs."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal
+
+import msgspec
+
+from evalvet.arguments import FilePath
+from evalvet.blocks import Block, Grid
+from evalvet.checks.cohorts import clock
+from evalvet.checks.cohorts.evidence import Evidence, gather, log_paths
+from evalvet.checks.cohorts.ledger import (
+    DEFAULT_LEDGER,
+    BrokenLedgerError,
+    Cohort,
+    Ledger,
+    Reported,
+    stamped_message,
+)
+from evalvet.checks.cohorts.outcome import derive_outcome
+from evalvet.checks.cohorts.standing import changed_declaration, find_cohort, other_outcome
+from evalvet.checks.cohorts.timestamps import existed_by, read_roots
+from evalvet.errors import InputError
+from evalvet.figures import counted
+from evalvet.files.streams import fingerprint
+from evalvet.report import Finding, Input, Report, status_of
+
+if TYPE_CHECKING:
+    from cryptography.x509 import Certificate
+
+Stamp = Literal["none", "unchecked", "invalid", "verified"]
+
+
+class Listed(msgspec.Struct, frozen=True):
+    cohort: str
+    attempt: int
+    declared: str
+    timestamp: Stamp
+    notes: int
+    outcome: str | None
+
+
+class VerifyReport(Report, frozen=True, kw_only=True):
+    head: str | None = None
+    cohorts: tuple[Listed, ...] = ()
+
+    def _blocks(self) -> Iterator[Block]:
+        rows = [(*msgspec.structs.astuple(cohort)[:-1], cohort.outcome or "none") for cohort in self.cohorts]
+        yield Grid("", Listed.__struct_fields__, rows)
+        if self.head:
+            yield Grid("", ("", ""), [("ledger head", self.head)])
+
+
+def cohort_verify(
+    declaration: FilePath | None = None,
+    logs: str | Sequence[str] | None = None,
+    *,
+    ledger: FilePath = DEFAULT_LEDGER,
+    timestamp_roots: FilePath | None = None,
+    head: str | None = None,
+) -> VerifyReport:
+    """Check that the ledger is sound, which it may be though a cohort in it failed.
+
+    Given a cohort, as its file or its id, and its logs, derive the recorded outcome again.
+    """
+    if logs and declaration is None:
+        raise InputError("logs need a cohort", remedy="Name its declaration or its id first.")
+    inputs = list(map(fingerprint, filter(None, (ledger, timestamp_roots))))
+    roots = None if timestamp_roots is None else read_roots(timestamp_roots)
+    try:
+        book = Ledger(ledger)
+    except BrokenLedgerError as error:
+        return _broken(error, inputs)
+    if not book.cohorts:
+        raise InputError("the ledger is empty", str(ledger), "Restore it, or declare a cohort.")
+    findings, cohorts, derived = [], list(book.cohorts.values()), ""
+    if head is not None and head.strip().lower() not in book.digests:
+        message = "No entry has the given head: entries were removed or rewritten since it was copied."
+        findings.append(Finding.failure("head-missing", message, remedy="Check all 64 digits, then find a whole copy."))
+    if declaration is not None:
+        cohort, changes, files = find_cohort(declaration, book)
+        cohorts, inputs = [cohort], [*inputs, *files]
+        if changes:
+            findings.append(changed_declaration(changes))
+        if logs and cohort.outcome is None:
+            message = f"The ledger holds no outcome for {cohort.entry.cohort}."
+            findings.append(Finding.doubt("no-outcome", message, remedy="Run 'cohort report' first."))
+        elif logs and cohort.outcome is not None:
+            declared = cohort.document.declaration
+            evidence = gather(declared, log_paths(declared, logs), declared.window.cutoff)
+            evidence.require_settled()
+            inputs += evidence.inputs
+            findings += _derive_again(cohort, cohort.outcome, evidence)
+            derived = f", and the logs give the {cohort.outcome.result.verdict} recorded for {declared.id}"
+    stamps = {}
+    for cohort in cohorts:
+        stamps[cohort.entry.cohort], doubts = _timestamp(cohort, roots)
+        findings += doubts
+    verdict, summary = {
+        "pass": (
+            "verified",
+            f"The chain of {counted(len(book.digests), 'entry', 'entries')} is intact{derived}.",
+        ),
+        "inconclusive": ("unverified", "The chain is intact, but not everything in it could be verified."),
+        "fail": ("mismatch", "The chain is intact, but the evidence contradicts the ledger."),
+    }[status_of(findings)]
+    gaps = {
+        "any outcome against its logs (give a cohort and its logs)": not derived,
+        "entries removed from the end (give --head)": head is None,
+        "entries removed after the given head": head is not None and head.strip().lower() != book.head,
+        "the time of a declaration that has no timestamp": "none" in stamps.values(),
+        "that the logs are complete and their times true": True,
+        "attempts kept in another ledger": True,
+    }
+    return VerifyReport(
+        command="cohort verify",
+        verdict=verdict,
+        summary=summary,
+        findings=tuple(findings),
+        not_checked=tuple(gap for gap, applies in gaps.items() if applies),
+        inputs=tuple(inputs),
+        head=book.head,
+        cohorts=tuple(_listed(cohort, book, stamps[cohort.entry.cohort]) for cohort in cohorts),
+    )
+
+
+def _broken(error: BrokenLedgerError, inputs: list[Input]) -> VerifyReport:
+    message = f"{error.cause[0].upper()}{error.cause[1:]}."
+    return VerifyReport(
+        command="cohort verify",
+        verdict="broken",
+        summary=f"The chain breaks at {error.where}.",
+        findings=(Finding.failure("ledger-broken", message, items=[error.where], remedy=error.remedy),),
+        not_checked=("the entries from there on", "timestamps and outcomes"),
+        inputs=tuple(inputs),
+    )
+
+
+def _derive_again(cohort: Cohort, recorded: Reported, evidence: Evidence) -> Iterator[Finding]:
+    if others := cohort.other_logs(evidence.files):
+        message = "These are not the files that the outcome was derived from."
+        remedy = "Give the files whose digests the ledger holds."
+        yield Finding.failure("logs-changed", message, items=others, remedy=remedy)
+    if differences := recorded.result.differences(derive_outcome(evidence.rows).result):
+        yield other_outcome(recorded, differences)
+
+
+def _timestamp(cohort: Cohort, roots: list["Certificate"] | None) -> tuple[Stamp, list[Finding]]:
+    entry = cohort.entry
+    items = [entry.cohort]
+    if entry.timestamp is None:
+        # Whoever gives roots expects timestamps, and removing one is the easy way to hide a late declaration.
+        message = "The declaration has no timestamp."
+        remedy = "Look for other proof that it came first, such as a published head."
+        return "none", [Finding.doubt("no-timestamp", message, items=items, remedy=remedy)] if roots else []
+    try:
+        latest = existed_by(entry.timestamp, stamped_message(entry.previous, entry.text), roots)
+        if latest >= cohort.document.declaration.window.start:
+            raise ValueError(f"it may be as late as {clock.spelled(latest)}, when the window was open")
+    except ValueError as error:
+        remedy = "Check that the roots are the authority's. If so, treat the cohort as retrospective."
+        message = f"The timestamp proves nothing: {error}."
+        return "invalid", [Finding.failure("timestamp-invalid", message, items=items, remedy=remedy)]
+    if roots is None:
+        message = "The timestamp fits the declaration, but anyone could have signed it."
+        remedy = "Give the authority's root certificate with --timestamp-roots."
+        return "unchecked", [Finding.doubt("timestamp-unchecked", message, items=items, remedy=remedy)]
+    return "verified", []
+
+
+def _listed(cohort: Cohort, ledger: Ledger, stamp: Stamp) -> Listed:
+    attempt = len(ledger.attempts_before(cohort.document.declaration)) + 1
+    outcome = cohort.outcome.result.verdict if cohort.outcome else None
+    return Listed(cohort.entry.cohort, attempt, clock.spelled(cohort.entry.time), stamp, len(cohort.notes), outcome)
