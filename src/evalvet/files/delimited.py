@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -16,7 +15,7 @@ from evalvet.arguments import FilePath
 from evalvet.errors import InputError
 from evalvet.files import limits, sheets
 from evalvet.files.sheets import Row
-from evalvet.files.streams import DAMAGED, at_line, line_blocks, read_utf8, record_too_large, unknown_encoding
+from evalvet.files.streams import DAMAGED, at_line, line_blocks, record_too_large, unknown_encoding
 from evalvet.files.table import FrameTable, numbered
 
 # In a tie the first wins: a decimal comma beside semicolons is likelier than the reverse.
@@ -30,6 +29,8 @@ class Layout:
     """A space follows each separator, and is not part of the value."""
     header_line: int
     names: list[str]
+    quoted: bool = True
+    """A quote at the start of a value encloses it. In many TSV files it is only a character."""
 
 
 def _text_lines(path: FilePath) -> Iterator[str]:
@@ -41,10 +42,16 @@ def _text_lines(path: FilePath) -> Iterator[str]:
 
 
 def _parse(
-    lines: Iterable[str], path: FilePath, separator: str, spaced: bool, skip: int = 0
+    lines: Iterable[str], path: FilePath, separator: str, spaced: bool, skip: int = 0, quoted: bool = True
 ) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_BYTES))
-    reader = csv.reader(islice(lines, skip, None), delimiter=separator, skipinitialspace=spaced, strict=True)
+    reader = csv.reader(
+        islice(lines, skip, None),
+        delimiter=separator,
+        skipinitialspace=spaced,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        strict=True,
+    )
     line = skip + 1
     try:
         for cells in reader:
@@ -59,19 +66,27 @@ def _parse(
         ) from error
 
 
-def _head(lines: list[str], path: FilePath, separator: str, spaced: bool = False) -> list[Row]:
+def _head(lines: list[str], path: FilePath, separator: str) -> list[Row]:
     rows: list[Row] = []
     # The sample may end inside a quoted value, and a wrong separator makes quotes look malformed.
-    with suppress(InputError):
-        for row in islice(_parse(lines, path, separator, spaced), sheets.HEAD_ROWS):
+    try:
+        for row in islice(_parse(lines, path, separator, spaced=True), sheets.HEAD_ROWS):
             rows.append(row)
+    except InputError:
+        if separator == "\t":
+            literal = islice(_parse(lines, path, separator, spaced=True, quoted=False), sheets.HEAD_ROWS)
+            return max(rows, list(literal), key=_fit)
     return rows
 
 
-def _rows_that_agree(rows: list[Row]) -> int:
+def _fit(rows: list[Row]) -> tuple[bool, float]:
+    """How much like a table a separator makes the rows: whether all are as wide, and about what share is.
+
+    A count would not do: tabs split the many lines of quoted code more often than commas split its rows.
+    """
     widths = Counter(len(cells) for _, cells in reversed(rows) if "".join(cells).strip())
     width, count = widths.most_common(1)[0] if widths else (0, 0)
-    return count if width > 1 else 0
+    return (len(widths) == 1 and count > 1, count / (widths.total() + 1)) if width > 1 else (False, 0)
 
 
 def find_layout(path: FilePath) -> Layout:
@@ -86,13 +101,43 @@ def find_layout(path: FilePath) -> Layout:
             if not re.match(r"#[^\t;,|]*:", line):
                 break
             lines[index] = "\n"
-        agreeing = {mark: _rows_that_agree(_head(lines, path, mark, spaced=True)) for mark in _SEPARATORS}
-        separator = max(agreeing, key=agreeing.__getitem__) if any(agreeing.values()) else ","
-    head = _head(lines, path, separator, spaced=True) or list(islice(_parse(lines, path, separator, True), 1))
+        fits = {mark: _fit(_head(lines, path, mark)) for mark in _SEPARATORS}
+        separator = max(fits, key=fits.__getitem__) if any(share for _, share in fits.values()) else ","
+    head = _head(lines, path, separator) or list(islice(_parse(lines, path, separator, True), 1))
     header = head[sheets.find_header(head, str(path), "line")]
     _, *later = lines[header[0] - 1].split(separator)
     spaced = bool(later) and all(cell.startswith(" ") for cell in later)
-    return Layout(separator, spaced, header[0], sheets.column_names(header, str(path), "line"))
+    layout = Layout(separator, spaced, header[0], sheets.column_names(header, str(path), "line"))
+    # A writer that quotes the header quotes the values too.
+    if separator == "\t" and '"' not in lines[header[0] - 1] and _quotes_are_text(path, layout):
+        return replace(layout, quoted=False)
+    return layout
+
+
+def _quotes_are_text(path: FilePath, layout: Layout) -> bool:
+    """Whether every line of a TSV is a whole row as it stands, while its quotes make no sense as quoting."""
+    if not any(b'\t"' in block or b'\n"' in block or block[:1] == b'"' for _, block in line_blocks(path)):
+        return False
+    width, number, line, indented = len(layout.names), 0, "", False
+    for number, line in islice(enumerate(_text_lines(path), 1), layout.header_line, None):  # noqa: B007
+        if line.strip() and line.count("\t") != width - 1:
+            return False
+        indented = indented or line.startswith("\t")
+    spanning = None
+    try:
+        for start, cells in _parse(_text_lines(path), path, "\t", layout.spaced, layout.header_line):
+            if any(cells) and len(cells) != width:
+                return True
+            if any("\n" in cell for cell in cells):
+                spanning = spanning or start
+    except InputError as error:
+        cut_off = error.where == at_line(path, number) and line.count('"') % 2 and not line.endswith("\n")
+        return not cut_off
+    # Code indented by tabs also spans lines that look like rows, but their first cell is empty.
+    if spanning and not indented:
+        cause = "a quote here may start a value of several lines, or be text in the first of several rows"
+        raise InputError(cause, at_line(path, spanning), "Save the table as CSV or JSON Lines.")
+    return False
 
 
 def delimited_rows(path: FilePath, layout: Layout) -> Iterator[Row]:
@@ -111,7 +156,7 @@ def delimited_rows(path: FilePath, layout: Layout) -> Iterator[Row]:
                 raise InputError("the last row is cut off", at_line(path, line), DAMAGED)
             yield line, cells
 
-    rows = _parse(lines(), path, layout.separator, layout.spaced, skip=layout.header_line - 1)
+    rows = _parse(lines(), path, layout.separator, layout.spaced, layout.header_line - 1, layout.quoted)
     return sheets.body_rows(whole(islice(rows, 1, None)), len(layout.names), str(path), "line")
 
 
@@ -120,7 +165,7 @@ def _read_regular(path: FilePath, layout: Layout) -> pl.DataFrame | None:
     width = len(layout.names)
     if layout.spaced or layout.header_line != 1 or width < 2:
         return None
-    data = read_utf8(path)
+    data = b"".join(block for _, block in line_blocks(path))
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     if b'"' in data or b"\r" in data:

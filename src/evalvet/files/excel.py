@@ -2,8 +2,9 @@
 
 import io
 import logging
+import re
 import zipfile
-from contextlib import suppress
+from typing import IO
 
 import fastexcel
 import polars as pl
@@ -19,16 +20,14 @@ from evalvet.files.table import FrameTable
 # Without a handler, its remarks on empty columns would be printed to standard error.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,10})"[^>/]*>')
+
 
 def read_workbook(path: FilePath, sheet: str | None) -> FrameTable:
     data = read_bytes(path)
-    with (
-        suppress(zipfile.BadZipFile, NotImplementedError, ValueError),
-        zipfile.ZipFile(io.BytesIO(data)) as archive,
-    ):
-        if sum(member.file_size for member in archive.infolist()) > limits.EXPANDED_BYTES:
-            raise expands_too_far(str(path), limits.EXPANDED_BYTES)
     with native_errors(path, "Excel"):
+        if data.startswith(b"PK"):
+            _require_within_limits(data, path)
         book = fastexcel.read_excel(data)
         chosen = _choose_sheet(book, path, sheet)
         name = f"{path}#{chosen}" if sheet else str(path)
@@ -48,6 +47,38 @@ def read_workbook(path: FilePath, sheet: str | None) -> FrameTable:
     return sheets.sheet_table(
         frame, names, [number for number, _ in body], name=name, unit="row", format="excel"
     )
+
+
+def _require_within_limits(data: bytes, path: FilePath) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.EXPANDED_BYTES:
+            raise expands_too_far(str(path), limits.EXPANDED_BYTES)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/"):
+                with archive.open(name) as sheet:
+                    columns, rows = _reach(sheet)
+                # The reader would ask for the whole rectangle at once, and abort the process.
+                if columns * rows > limits.SHEET_CELLS:
+                    cause = (
+                        f"a sheet spans {rows:,} rows and {columns:,} columns, "
+                        f"past the limit of {limits.SHEET_CELLS:,} cells"
+                    )
+                    raise InputError(
+                        cause, str(path), "Delete stray cells far from the table, or save it as CSV."
+                    )
+
+
+def _reach(sheet: IO[bytes]) -> tuple[int, int]:
+    """The last column and the last row that hold a value."""
+    letters: set[bytes] = set()
+    rows, tail = 0, b""
+    while block := sheet.read(limits.MB):
+        if cells := _FILLED_CELL.findall(tail + block):
+            letters.update(column for column, _ in cells)
+            rows = max(rows, int(cells[-1][1]))
+        tail = block[-200:]
+    last = max(letters, key=lambda column: (len(column), column), default=b"")
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last))), rows
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, path: FilePath, sheet: str | None) -> str:

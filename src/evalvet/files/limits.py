@@ -8,3 +8,5 @@ EXPANDED_BYTES = 2048 * MB
 """What a compressed document or archive member, which must be held whole, may expand to."""
 EXPANSION_RATIO = 200
 """A compressed stream of lines may pass EXPANDED_BYTES only while it stays under this ratio."""
+SHEET_CELLS = 50_000_000
+"""The rows times the columns of a worksheet. Its reader holds the empty cells too."""

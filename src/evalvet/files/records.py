@@ -24,14 +24,14 @@ _STARTS_AS_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 def detect_format(path: FilePath) -> Format:
     """The container, told by content. The name only decides what to call a file that is malformed."""
-    suffixes = {suffix.lower() for suffix in Path(path).suffixes[-2:]}
+    suffix = Path(re.sub(r"\.(gz|zst|zstd)$", "", Path(path).name.lower())).suffix
     head = read_head(path)
     for magic, container in _MAGIC.items():
         if head.startswith(magic):
             return container
     if head.startswith(b"PK\x03\x04"):
         return "excel" if b"[Content_Types].xml" in head or b"xl/" in head[:2000] else "zip"
-    if head.startswith(b"PAR1") and ".parquet" in suffixes:
+    if head.startswith(b"PAR1") and suffix == ".parquet":
         return "parquet"
     text = text_head(path)
     if not text.strip() and len(head) < 1 << 16:
@@ -39,7 +39,7 @@ def detect_format(path: FilePath) -> Format:
     if b"\0" in text.partition(b"\n")[0]:
         remedy = "Give a framework's log, or JSON Lines, JSON, CSV, TSV, Parquet or Excel."
         raise InputError("this is binary data in an unknown format", str(path), remedy)
-    if not _STARTS_AS_JSON.match(text) and not suffixes & {".json", ".jsonl", ".ndjson"}:
+    if not _STARTS_AS_JSON.match(text) and suffix not in (".json", ".jsonl", ".ndjson"):
         return "csv"
     first_line, newline, _ = text.lstrip().partition(b"\n")
     spans_lines = newline and first_line.rstrip().endswith((b"{", b"[", b","))

@@ -1,7 +1,8 @@
 """A table as people lay it out in a spreadsheet: under a title, with blank rows and unused columns."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -16,18 +17,47 @@ Row: TypeAlias = tuple[int, list[str]]
 
 HEAD_ROWS = 60
 """How many rows are enough to find the header."""
-_TOTALS = frozenset({"total", "totals", "grand total", "average"})
+_TOTALS = frozenset({"total", "totals", "grand total", "average", "avg", "mean", "overall"})
+_UNIT = re.compile(
+    r"[(\[][^()\[\]]{1,20}[)\]]|[%$€£#]|-{2,}|0 ?(-|–|/|to) ?(1|5|10|100)"
+    r"|[mµn]?s|secs?|seconds|min|tokens|usd|eur|pts|points|count|[km]b|units?",
+    re.IGNORECASE,
+)
 
 
 def _extent(cells: Sequence[str]) -> int:
     return max((column + 1 for column, cell in enumerate(cells) if cell.strip()), default=0)
 
 
-def _is_number(cell: str) -> bool:
+def _is_score(cell: str) -> bool:
     try:
-        return any(map(str.isdigit, cell)) and parse_score(cell, decimal_comma=True) is not None
+        return parse_score(cell, decimal_comma="," in cell) is not None
     except ValueError:
         return False
+
+
+def _is_number(cell: str) -> bool:
+    return any(map(str.isdigit, cell)) and _is_score(cell)
+
+
+def _lies_above_names(upper: Sequence[str], lower: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether `upper` is a row of group names or a subtitle, and `lower` the header.
+
+    It leaves columns of data unnamed, while `lower` names them all in words, some above scores.
+    """
+    names = [cell.strip() for cell in lower[: _extent(lower)]]
+    if not all(names) or len(set(names)) < len(names) or any(map(_is_score, names)):
+        return False
+    columns = [[row[column] for row in body if column < len(row)] for column in range(len(names))]
+
+    def mostly(test: Callable[[str], object], cells: list[str]) -> bool:
+        return 2 * sum(bool(test(cell)) for cell in cells) > len(body)
+
+    # The first column is often an index with no name, which says nothing.
+    unnamed = [
+        cells for column, cells in enumerate(columns) if column and not "".join(upper[column:][:1]).strip()
+    ]
+    return any(mostly(str.strip, cells) for cells in unnamed) and any(mostly(_is_score, c) for c in columns)
 
 
 def find_header(head: Sequence[Row], name: str, unit: str) -> int:
@@ -44,6 +74,9 @@ def find_header(head: Sequence[Row], name: str, unit: str) -> int:
         after_gap = next((index for index in filled if index > header and not extents[index - 1]), None)
         if after_gap is not None and max(extents[:after_gap]) < usual <= extents[after_gap]:
             header = after_gap
+        below = [index for index in filled if index > header]
+        if below and _lies_above_names(head[header][1], head[below[0]][1], [head[i][1] for i in below[1:]]):
+            header = below[0]
     line, cells = head[header]
     if all(_is_number(cell) for cell in cells if cell.strip()):
         remedy = "Put a row of column names first. With decimal commas, separate the columns by semicolons."
@@ -95,7 +128,7 @@ def sheet_table(
     unit: str,
     format: str,
 ) -> FrameTable:
-    """Name a body's columns, drop those with no name and no value, and refuse a row of totals."""
+    """Name a body's columns, drop those with no name and no value, and refuse rows that are not data."""
     columns = {}
     for index, (title, column) in enumerate(zip(names, frame.get_columns(), strict=True)):
         if title or (column.cast(pl.String).str.strip_chars() != "").any():
@@ -108,11 +141,40 @@ def sheet_table(
         lines=np.asarray(lines, dtype=np.int64),
         positions=numbered(len(lines)),
     )
-    if len(table) > 1:
-        label, *rest = ("" if cell is None else str(cell).strip() for cell in table.frame.row(-1))
-        if label.casefold().rstrip(":") in _TOTALS and rest and all(map(_is_number, filter(None, rest))):
-            remedy = "Remove it. If it is an item, move it up."
-            raise InputError(
-                f"the last row, {label!r}, looks like a summary", table.place(len(table) - 1), remedy
-            )
+    if len(table) > 1 and len(columns) > 1:
+        _refuse_units(table)
+        _refuse_repeated_header(table)
+        _refuse_totals(table)
     return table
+
+
+def _cells(table: FrameTable, row: int) -> list[str]:
+    return ["" if cell is None else str(cell).strip() for cell in table.frame.row(row)]
+
+
+def _refuse_units(table: FrameTable) -> None:
+    first, second = _cells(table, 0), _cells(table, 1)
+    marks = [(cell, below) for cell, below in zip(first, second, strict=True) if cell]
+    # Dashes alone are also how people mark a missing score, so they count only in a row with no id.
+    telling = [below for cell, below in marks if cell != "-" or (second[0] and not first[0])]
+    if all(cell == "-" or _UNIT.fullmatch(cell) for cell, _ in marks) and any(map(_is_score, telling)):
+        remedy = "Remove it. If it is an item, move it down."
+        raise InputError("the row under the header looks like units", table.place(0), remedy)
+
+
+def _refuse_repeated_header(table: FrameTable) -> None:
+    named = [column for column in table.frame.get_columns() if not column.name.startswith("(column ")]
+    if len(named) > 1 and all(column.dtype == pl.String for column in named):
+        for row in (named[-1] == named[-1].name).arg_true():
+            if all(column[row].strip().removeprefix("\ufeff") == column.name for column in named):
+                remedy = "Remove it: files that were joined need only the first header."
+                raise InputError("this row repeats the header", table.place(row), remedy)
+
+
+def _refuse_totals(table: FrameTable) -> None:
+    label, *rest = _cells(table, -1)
+    if label.casefold().rstrip(":") in _TOTALS and all(map(_is_number, filter(None, rest))):
+        remedy = "Remove it. If it is an item, move it up."
+        raise InputError(
+            f"the last row, {label!r}, looks like a summary", table.place(len(table) - 1), remedy
+        )

@@ -46,6 +46,8 @@ def at_line(path: FilePath, line: int) -> str:
 @contextmanager
 def open_raw(path: FilePath) -> Iterator[io.BufferedReader]:
     """The file's stored bytes. Any failure to open, read or decompress it becomes an `InputError`."""
+    if "\0" in str(path):
+        raise InputError("no such file", str(path), "Check the path.")
     try:
         mode = Path(path).stat().st_mode
         if stat.S_ISDIR(mode):
@@ -86,12 +88,27 @@ def byte_blocks(path: FilePath, size: int = BLOCK_BYTES) -> Iterator[bytes]:
         if compression is None:
             yield from iter(lambda: file.read(size), b"")
             return
-        most = max(limits.EXPANDED_BYTES, os.fstat(file.fileno()).st_size * limits.EXPANSION_RATIO)
-        with gzip.GzipFile(fileobj=file) if compression == "gzip" else zstd.ZstdFile(file) as stream:
+        measured = False
+        with _decompressed(file, compression) as stream:
             while block := stream.read(size):
-                if stream.tell() > most:
-                    raise expands_too_far(str(path), most)
+                # Only a file that expands this fast can pass the limit. Measuring it before its records
+                # are parsed and kept makes the refusal quick, and small in memory.
+                if not measured and stream.tell() > max(size, file.tell() * limits.EXPANSION_RATIO):
+                    _require_within_expansion(path, compression)
+                    measured = True
                 yield block
+
+
+def _decompressed(file: io.BufferedReader, compression: str) -> io.BufferedIOBase:
+    return gzip.GzipFile(fileobj=file) if compression == "gzip" else zstd.ZstdFile(file)
+
+
+def _require_within_expansion(path: FilePath, compression: str) -> None:
+    with open_raw(path) as file, _decompressed(file, compression) as stream:
+        most = max(limits.EXPANDED_BYTES, os.fstat(file.fileno()).st_size * limits.EXPANSION_RATIO)
+        while stream.read(BLOCK_BYTES):
+            if stream.tell() > most:
+                raise expands_too_far(str(path), most)
 
 
 def expands_too_far(where: str, most: int) -> InputError:
@@ -227,7 +244,11 @@ def record_too_large(where: str) -> InputError:
 
 def read_lines(path: FilePath) -> Iterator[tuple[int, bytes]]:
     """Each line that is not blank, with its number."""
-    for first, block in line_blocks(path):
+    return filled_lines(line_blocks(path))
+
+
+def filled_lines(blocks: Iterable[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    for first, block in blocks:
         if not block.isspace():
             for number, line in enumerate(block.split(b"\n"), first):
                 if line and not line.isspace():

@@ -13,9 +13,15 @@ from numbers import Real
 
 _PASSES = frozenset({"true", "t", "yes", "y", "pass", "passed", "correct", "c", "success"})
 _FAILURES = frozenset({"false", "f", "no", "n", "fail", "failed", "incorrect", "i", "failure", "wrong"})
-_UNKNOWN = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"})
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_UNKNOWN = frozenset({
+    "", "-", "–", "—", "na", "n/a", "nan", "+nan", "-nan", "none", "null", "<na>",
+    "#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!",
+})  # fmt: skip
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", re.ASCII)
+# 1.234,5 and 1.234.567 and 1 234,5: groups that can't be decimals, so that any comma is the decimal mark.
+_CONTINENTAL = re.compile(r"[+-]?[1-9]\d{0,2}((\.\d{3})+,\d+|(\.\d{3}){2,}|( \d{3})+(,\d+)?)", re.ASCII)
+_ONE_POINTED_GROUP = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}", re.ASCII)
 
 
 def as_text(value: object) -> str | None:
@@ -45,10 +51,13 @@ def parse_verdict(value: object) -> bool | None:
 
 def shows_decimal_comma(text: str) -> bool:
     """Whether a number's comma can only be a decimal mark, as in 0,5 but not 1,500."""
-    digits = text.strip().removesuffix("%").strip()
-    return bool(
-        "," in digits and _NUMBER.fullmatch(digits.replace(",", ".")) and not _THOUSANDS.fullmatch(digits)
+    if "," not in text:
+        return False
+    digits = (
+        unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip().removesuffix("%").strip()
     )
+    plain = _NUMBER.fullmatch(digits.replace(",", ".")) and not _THOUSANDS.fullmatch(digits)
+    return bool(plain or _CONTINENTAL.fullmatch(digits))
 
 
 def parse_score(value: object, *, decimal_comma: bool = False) -> float | None:
@@ -73,7 +82,11 @@ def _parse_spelled(value: str, decimal_comma: bool) -> float:
     if text in _PASSES or text in _FAILURES:
         return float(text in _PASSES)
     digits = text.removesuffix("%").strip()
-    if "," in digits:
+    if decimal_comma and _ONE_POINTED_GROUP.fullmatch(digits):
+        raise ValueError(f"beside decimal commas, the point in {value!r} may mark decimals or thousands")
+    if _CONTINENTAL.fullmatch(digits):
+        digits = digits.replace(".", "").replace(" ", "").replace(",", ".")
+    elif "," in digits:
         if decimal_comma or shows_decimal_comma(digits):
             digits = digits.replace(",", ".")
         elif _THOUSANDS.fullmatch(digits):
@@ -95,9 +108,9 @@ def parse_time(value: object) -> datetime:
         try:
             moment = datetime.fromisoformat(value)
         except ValueError:
-            text = re.sub(r"\s*(UTC|GMT|Z)$", "Z", value.strip().upper())
+            text = re.sub(r" ?(UTC|GMT|Z)$", "Z", " ".join(value.upper().split()))
             try:
-                moment = datetime.fromisoformat(re.sub(r"\s+(?=[+-]\d\d:?\d\d$)", "", text))
+                moment = datetime.fromisoformat(re.sub(r" (?=[+-]\d\d(:?\d\d)?$)", "", text))
             except ValueError:
                 raise ValueError("this is not an ISO 8601 time, such as 2026-01-31T09:00:00Z") from None
     else:

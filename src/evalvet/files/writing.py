@@ -1,5 +1,6 @@
 """Outputs, written whole or not at all, and never over an input."""
 
+import errno
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,8 @@ from typing import BinaryIO
 
 from evalvet.arguments import FilePath
 from evalvet.errors import InputError
+
+_OPEN_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
 
 
 def refuse_overwrite(output: FilePath, inputs: Iterable[FilePath]) -> None:
@@ -30,12 +33,14 @@ def unwritable(where: FilePath, error: OSError) -> InputError:
 def replacing(path: FilePath) -> Iterator[BinaryIO]:
     """A file to write that takes the place of `path` only if the block ends without an exception."""
     try:
-        if Path(path).exists() and not Path(path).is_file():
-            # A device or a pipe must be written to: renaming over it would destroy it.
-            with Path(path).open("wb") as device:
+        if os.fspath(path).startswith(_OPEN_STREAMS) or (Path(path).exists() and not Path(path).is_file()):
+            # A device, a pipe or a redirected stream must be written to: renaming over it would destroy it.
+            with Path(path).open("ab") as device:
                 yield device
             return
         target = Path(os.path.realpath(path))
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "the file is read-only")
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary = target.with_name(f".evalvet-{secrets.token_hex(6)}.tmp")
         try:

@@ -1,0 +1,91 @@
+"""Each fast path gives what the plain one gives."""
+
+from unittest import mock
+
+import numpy as np
+import polars as pl
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from evalvet import InputError
+from evalvet.files import delimited
+from evalvet.files.reading import read_table
+from evalvet.files.values import as_text
+
+CELLS = st.sampled_from(["a", "b1", "0.5", "007", "NA"]) | st.text(
+    "ab1 ,;\t\"'\r\n#\\\0é\u2028\ufeff\x1c", max_size=3
+)
+SPELLINGS = st.one_of(
+    st.text("0123456789.,+-eE_ %x", max_size=6),
+    st.sampled_from(["nan", "-NaN", "+nan", "inf", "Infinity", "true", "1f", "1d", "1e400", "1e-400", "٣"]),
+    st.floats().map(repr),
+)
+COLUMNS = st.one_of(
+    st.lists(st.none() | kind, min_size=1, max_size=4)
+    for kind in (st.booleans(), st.integers(), st.floats(), SPELLINGS, st.text(max_size=3), CELLS)
+)
+
+
+def outcome(function):
+    try:
+        return function()
+    except InputError as error:
+        return str(error)
+
+
+@st.composite
+def delimited_texts(draw):
+    separator, ending = draw(st.sampled_from(",;\t|")), draw(st.sampled_from(["\n", "\r\n"]))
+    width = draw(st.integers(2, 3))
+    row = st.lists(CELLS, min_size=width, max_size=width)
+    rows = [["x", "y", "z"][:width], *draw(st.lists(row | row | st.lists(CELLS, max_size=4), max_size=4))]
+    return ending.join(map(separator.join, rows)) + draw(st.sampled_from(["", ending]))
+
+
+def test_polars_reads_a_regular_file_as_the_csv_module_does(tmp_path):
+    path = tmp_path / "table.csv"
+    taken = []
+
+    def read():
+        table = delimited.read_delimited(path)
+        return table.records(), table.lines.tolist()
+
+    @settings(max_examples=300)
+    @given(delimited_texts())
+    @example("x,y\na\nb,c,\n")
+    @example("x,y\na,b,c\nd\n")
+    @example("x,y\nd\na,b,")
+    def check(text):
+        path.write_bytes(text.encode())
+        fast = outcome(read)
+        with mock.patch.object(delimited, "_read_regular", return_value=None):
+            assert fast == outcome(read)
+        if not isinstance(fast, str) and fast[0]:
+            taken.append(delimited._read_regular(path, delimited.find_layout(path)) is not None)
+
+    check()
+    assert sum(taken) > 15
+
+
+def tables_of(values):
+    yield read_table([{"x": value} for value in values])
+    frame = pl.DataFrame({"x": values}, strict=False)
+    yield read_table(frame)
+    if frame["x"].dtype == pl.Float64:
+        yield read_table(frame.cast(pl.Float32))
+
+
+@settings(max_examples=400)
+@given(COLUMNS)
+@example(["a\n"])
+def test_texts_equal_each_value_as_text(values):
+    for table in tables_of(values):
+        assert table.texts("x").to_list() == [as_text(value) for value in table.values("x")]
+
+
+@settings(max_examples=600)
+@given(COLUMNS)
+def test_scores_equal_each_value_parsed(values):
+    for table in tables_of(values):
+        fast, plain = outcome(lambda: table.scores("x")), outcome(lambda: table._parse_scores("x"))  # noqa: B023
+        np.testing.assert_equal(fast, plain)
