@@ -61,9 +61,7 @@ def _parse(
         if "field limit" in str(error):
             raise record_too_large(at_line(path, line)) from error
         cause = f"a quoted value is cut off or malformed ({error})"
-        raise InputError(
-            cause, at_line(path, line), 'Close the quote, and write a quote inside it as "".'
-        ) from error
+        raise InputError(cause, at_line(path, line), 'Close the quote, and write a quote inside it as "".') from error
 
 
 def _head(lines: list[str], path: FilePath, separator: str) -> list[Row]:
@@ -175,9 +173,7 @@ def _read_regular(path: FilePath, layout: Layout) -> pl.DataFrame | None:
     if data.count(layout.separator.encode()) != lines * (width - 1):
         return None
     try:
-        frame = pl.read_csv(
-            data, separator=layout.separator, has_header=False, infer_schema=False, quote_char=None
-        )
+        frame = pl.read_csv(data, separator=layout.separator, has_header=False, infer_schema=False, quote_char=None)
     except pl.exceptions.PolarsError:
         return None
     frame = frame.slice(1).fill_null("")

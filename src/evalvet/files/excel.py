@@ -31,9 +31,7 @@ def read_workbook(path: FilePath, sheet: str | None) -> FrameTable:
         book = fastexcel.read_excel(data)
         chosen = _choose_sheet(book, path, sheet)
         name = f"{path}#{chosen}" if sheet else str(path)
-        cells = (
-            book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="string").to_polars().fill_null("")
-        )
+        cells = book.load_sheet(chosen, header_row=None, skip_rows=0, dtypes="string").to_polars().fill_null("")
         rows = [(number, list(row)) for number, row in enumerate(cells.iter_rows(), 1)]
         header = sheets.find_header(rows[: sheets.HEAD_ROWS], name, "row")
         names = sheets.column_names(rows[header], name, "row")
@@ -44,9 +42,7 @@ def read_workbook(path: FilePath, sheet: str | None) -> FrameTable:
             typed = book.load_sheet(chosen, header_row=None, skip_rows=header + 1, schema_sample_rows=None)
             stored = typed.to_polars()[[number - header - 2 for number, _ in body]]
             frame = pl.DataFrame(list(map(_exact, frame.get_columns(), stored.get_columns())))
-    return sheets.sheet_table(
-        frame, names, [number for number, _ in body], name=name, unit="row", format="excel"
-    )
+    return sheets.sheet_table(frame, names, [number for number, _ in body], name=name, unit="row", format="excel")
 
 
 def _require_within_limits(data: bytes, path: FilePath) -> None:
@@ -63,9 +59,7 @@ def _require_within_limits(data: bytes, path: FilePath) -> None:
                         f"a sheet spans {rows:,} rows and {columns:,} columns, "
                         f"past the limit of {limits.SHEET_CELLS:,} cells"
                     )
-                    raise InputError(
-                        cause, str(path), "Delete stray cells far from the table, or save it as CSV."
-                    )
+                    raise InputError(cause, str(path), "Delete stray cells far from the table, or save it as CSV.")
 
 
 def _reach(sheet: IO[bytes]) -> tuple[int, int]:
@@ -86,15 +80,11 @@ def _choose_sheet(book: fastexcel.ExcelReader, path: FilePath, sheet: str | None
         if sheet not in book.sheet_names:
             raise InputError(f"there is no sheet {sheet!r}", str(path), did_you_mean(sheet, book.sheet_names))
         return sheet
-    used = [
-        name for name in book.sheet_names if book.load_sheet(name, header_row=None, dtypes="string").height
-    ]
+    used = [name for name in book.sheet_names if book.load_sheet(name, header_row=None, dtypes="string").height]
     if not used:
         raise InputError("the workbook is empty", str(path), "Check that the export finished.")
     if len(used) > 1:
-        raise InputError(
-            f"several sheets hold data: {listed(used)}", str(path), f"Name one, as in {path}#{used[0]}"
-        )
+        raise InputError(f"several sheets hold data: {listed(used)}", str(path), f"Name one, as in {path}#{used[0]}")
     return used[0]
 
 

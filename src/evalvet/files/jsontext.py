@@ -51,9 +51,7 @@ def _explained(path: FilePath, line: int, text_starts_at: int) -> Iterator[None]
         ) from error
     except _DuplicateKeyError as error:
         cause = f"the key {error.args[0]!r} appears twice in one object"
-        raise InputError(
-            cause, at_line(path, line), "Remove one: readers disagree on which counts."
-        ) from error
+        raise InputError(cause, at_line(path, line), "Remove one: readers disagree on which counts.") from error
     except RecursionError as error:
         raise too_deep(at_line(path, line)) from error
     except ValueError as error:
@@ -71,9 +69,7 @@ def nests_too_deep(value: object) -> bool:
         containers = [member for member in level if isinstance(member, dict | list)]
         if not containers:
             return False
-        level = [
-            child for parent in containers for child in (parent.values() if type(parent) is dict else parent)
-        ]
+        level = [child for parent in containers for child in (parent.values() if type(parent) is dict else parent)]
     return True
 
 

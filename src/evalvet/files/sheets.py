@@ -54,9 +54,7 @@ def _lies_above_names(upper: Sequence[str], lower: Sequence[str], body: Sequence
         return 2 * sum(bool(test(cell)) for cell in cells) > len(body)
 
     # The first column is often an index with no name, which says nothing.
-    unnamed = [
-        cells for column, cells in enumerate(columns) if column and not "".join(upper[column:][:1]).strip()
-    ]
+    unnamed = [cells for column, cells in enumerate(columns) if column and not "".join(upper[column:][:1]).strip()]
     return any(mostly(str.strip, cells) for cells in unnamed) and any(mostly(_is_score, c) for c in columns)
 
 
@@ -90,9 +88,7 @@ def column_names(header: Row, name: str, unit: str) -> list[str]:
     names = [cell.strip() for cell in cells]
     for column, count in Counter(filter(None, names)).items():
         if count > 1:
-            raise InputError(
-                f"{count} columns are named {column!r}", f"{name}, {unit} {line}", "Rename them."
-            )
+            raise InputError(f"{count} columns are named {column!r}", f"{name}, {unit} {line}", "Rename them.")
     return names
 
 
@@ -105,18 +101,14 @@ def body_rows(rows: Iterable[Row], width: int, name: str, unit: str) -> Iterator
         if len(cells) != width:
             if _extent(cells) > width:
                 cause = f"this row has {_extent(cells)} cells, but the header has {width}"
-                raise InputError(
-                    cause, f"{name}, {unit} {line}", "Put quotes around a value that holds the separator."
-                )
+                raise InputError(cause, f"{name}, {unit} {line}", "Put quotes around a value that holds the separator.")
             cells = (cells + [""] * width)[:width]
         yield line, cells
 
 
 def frame_of(rows: Sequence[Row], width: int) -> pl.DataFrame:
     columns = ([cells[column] for _, cells in rows] for column in range(width))
-    return pl.DataFrame(
-        {str(column): pl.Series(cells, dtype=pl.String) for column, cells in enumerate(columns)}
-    )
+    return pl.DataFrame({str(column): pl.Series(cells, dtype=pl.String) for column, cells in enumerate(columns)})
 
 
 def sheet_table(
@@ -175,6 +167,4 @@ def _refuse_totals(table: FrameTable) -> None:
     label, *rest = _cells(table, -1)
     if label.casefold().rstrip(":") in _TOTALS and all(map(_is_number, filter(None, rest))):
         remedy = "Remove it. If it is an item, move it up."
-        raise InputError(
-            f"the last row, {label!r}, looks like a summary", table.place(len(table) - 1), remedy
-        )
+        raise InputError(f"the last row, {label!r}, looks like a summary", table.place(len(table) - 1), remedy)

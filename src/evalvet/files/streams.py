@@ -59,9 +59,7 @@ def open_raw(path: FilePath) -> Iterator[io.BufferedReader]:
     except FileNotFoundError as error:
         raise InputError("no such file", str(path), "Check the path.") from error
     except DECOMPRESSION_ERRORS as error:
-        raise InputError(
-            f"the compressed data is cut off or damaged ({error})", str(path), DAMAGED
-        ) from error
+        raise InputError(f"the compressed data is cut off or damaged ({error})", str(path), DAMAGED) from error
     except OSError as error:
         cause = f"can't be read ({error.strerror or error})"
         raise InputError(cause, str(path), "Check the path and its permissions.") from error

@@ -67,9 +67,7 @@ def _keys_at(kind: inspect.Type, steps: list[str]) -> Iterator[str]:
             elif field.encode_name == steps[0]:
                 yield from _keys_at(field.type, steps[1:])
     elif steps and isinstance(kind, inspect.CollectionType | inspect.DictType):
-        yield from _keys_at(
-            kind.value_type if isinstance(kind, inspect.DictType) else kind.item_type, steps[1:]
-        )
+        yield from _keys_at(kind.value_type if isinstance(kind, inspect.DictType) else kind.item_type, steps[1:])
 
 
 def _place(text: str, path: FilePath, steps: list[str]) -> str:

@@ -53,9 +53,7 @@ def shows_decimal_comma(text: str) -> bool:
     """Whether a number's comma can only be a decimal mark, as in 0,5 but not 1,500."""
     if "," not in text:
         return False
-    digits = (
-        unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip().removesuffix("%").strip()
-    )
+    digits = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip().removesuffix("%").strip()
     plain = _NUMBER.fullmatch(digits.replace(",", ".")) and not _THOUSANDS.fullmatch(digits)
     return bool(plain or _CONTINENTAL.fullmatch(digits))
 

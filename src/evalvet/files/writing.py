@@ -19,9 +19,7 @@ def refuse_overwrite(output: FilePath, inputs: Iterable[FilePath]) -> None:
     for source in inputs:
         with suppress(OSError, ValueError):
             if os.path.realpath(output) == os.path.realpath(source) or Path(output).samefile(source):
-                raise InputError(
-                    "the output would replace an input", str(output), "Choose another output path."
-                )
+                raise InputError("the output would replace an input", str(output), "Choose another output path.")
 
 
 def unwritable(where: FilePath, error: OSError) -> InputError:
@@ -39,7 +37,8 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
                 yield device
             return
         target = Path(os.path.realpath(path))
-        if target.exists() and not os.access(target, os.W_OK):
+        if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            # A rename would not ask, and root may write to anything.
             raise PermissionError(errno.EACCES, "the file is read-only")
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary = target.with_name(f".evalvet-{secrets.token_hex(6)}.tmp")
