@@ -49,9 +49,9 @@ def convert_toml(values: object, kind: type[T], text: str, path: FilePath) -> T:
             key = unknown[1]
             cause = f"unknown key {key!r}" + (f" in {table}" if table else "")
             remedy = did_you_mean(key, dict.fromkeys(_keys_at(inspect.type_info(kind), steps)))
-            raise InputError(cause, _place(text, path, [*steps, key]), remedy) from error
+            raise InputError(cause, key_place(text, path, [*steps, key]), remedy) from error
         cause = f"{table}: {problem}" if table else problem
-        raise InputError(cause.replace("`", "'"), _place(text, path, steps), "Correct that key.") from error
+        raise InputError(cause.replace("`", "'"), key_place(text, path, steps), "Correct that key.") from error
 
 
 def _keys_at(kind: inspect.Type, steps: list[str]) -> Iterator[str]:
@@ -70,7 +70,7 @@ def _keys_at(kind: inspect.Type, steps: list[str]) -> Iterator[str]:
         yield from _keys_at(kind.value_type if isinstance(kind, inspect.DictType) else kind.item_type, steps[1:])
 
 
-def _place(text: str, path: FilePath, steps: list[str]) -> str:
+def key_place(text: str, path: FilePath, steps: list[str]) -> str:
     """The line of a key, found by searching for each step of its path after the one before."""
     position = -1
     for step, following in zip(steps, [*steps[1:], ""], strict=False):

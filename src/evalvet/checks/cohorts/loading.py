@@ -9,7 +9,7 @@ from evalvet.arguments import FilePath, as_list
 from evalvet.checks.cohorts.declaration import Condition, Declaration, split_field
 from evalvet.errors import InputError, did_you_mean
 from evalvet.files.streams import read_text
-from evalvet.files.toml import _place, decode_toml
+from evalvet.files.toml import key_place, decode_toml
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def parse_declaration(text: str, path: FilePath) -> Document:
     declaration = decode_toml(text, path, Declaration)
     for key, cause, remedy in _mistakes(declaration):
         name = ".".join(key).replace(".[", "[")
-        raise InputError(f"{name}: {cause}", _place(text, path, list(key)), remedy)
+        raise InputError(f"{name}: {cause}", key_place(text, path, list(key)), remedy)
     return Document(declaration, text)
 
 
