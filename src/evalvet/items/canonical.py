@@ -55,21 +55,26 @@ def _normal(value: Any, rewrite: Rewrite | None, parents: tuple[int, ...]) -> An
         return float(value) if math.isfinite(value) else {"__float__": json.dumps(value)}
     if id(value) in parents:
         raise InputError(f"a {type(value).__name__} contains itself", remedy="Remove the cycle.")
-    # A model or a dataclass takes two steps for each level: one to its fields, and one into them.
-    if len(parents) > 2 * limits.NESTING:
+    if len(parents) > limits.NESTING:
         raise InputError(f"values are nested more than {limits.NESTING} levels deep", remedy="Flatten them.")
     parents = (*parents, id(value))
     if isinstance(value, list | tuple):
         return [_normal(member, rewrite, parents) for member in value]
     if isinstance(value, Mapping):
         members = rewrite(value) if rewrite else value
-        normal = {str(key): _normal(member, rewrite, parents) for key, member in members.items()}
+        normal = {_key_text(key): _normal(member, rewrite, parents) for key, member in members.items()}
         if len(normal) < len(members):
             raise InputError("two keys of one mapping read the same as text", remedy="Use strings as keys.")
         return normal
     if isinstance(value, set | frozenset):
         return sorted((_normal(member, rewrite, parents) for member in value), key=canonical_json)
     return _normal(_simpler(value), rewrite, parents)
+
+
+def _key_text(key: object) -> str:
+    if type(key) is not str:
+        normalise(key)  # refuses a key whose text would be an address
+    return str(key)
 
 
 def _simpler(value: Any) -> object:

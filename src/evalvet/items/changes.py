@@ -108,18 +108,18 @@ def _with_the_answer_key(
     changes: list[Change], shuffle: Change, before: dict[str, Any], after: dict[str, Any]
 ) -> list[Change]:
     """Say whether a target that is a letter or a position followed its choice through a shuffle."""
-    field = next((key for key in before if key.casefold() in _TARGETS and key in after), None)
-    if field is None:
-        return changes
-    old, new = _chosen(before[field], shuffle.before), _chosen(after[field], shuffle.after)
-    if old is None or new is None:
+    for field in before:
+        if field.casefold() in _TARGETS and field in after:
+            old, new = _chosen(before[field], shuffle.before), _chosen(after[field], shuffle.after)
+            if old is not None and new is not None:
+                break
+    else:
         return changes
     if old != new:
         detail = "the target now names another choice"
         return [replace(change, detail=detail) if change is shuffle else change for change in changes]
     return [
-        replace(change, kind="target moved with its choice") if change.field == field else change
-        for change in changes
+        replace(change, kind="target moved with its choice") if change.field == field else change for change in changes
     ]
 
 

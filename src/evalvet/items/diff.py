@@ -52,11 +52,9 @@ def diff_items(
     old_text, new_text = ({name: canonical_json(item) for name, item in side.items()} for side in (old, new))
     pairs = _pair(old_text, new_text, by_content)
     if by_content:
-        pairs |= pair_edited(old, new, pairs)
+        pairs = pair_edited(old, new, pairs)
     diff = _diff(old_text, new_text, pairs)
-    return replace(
-        diff, changed={name: changes_between(old[name], new[pairs[name]]) for name in diff.changed}
-    )
+    return replace(diff, changed={name: changes_between(old[name], new[pairs[name]]) for name in diff.changed})
 
 
 def diff_digests(

@@ -2,12 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from itertools import chain
+from os.path import commonprefix
 from typing import Any, TypeAlias
 
+from evalvet.items.canonical import canonical_json
 from evalvet.items.changes import loosely
 
+_Items: TypeAlias = Mapping[str, Mapping[str, Any]]
 _Piece: TypeAlias = tuple[str, str]
 """One string or number of an item, and the top-level field that holds it."""
 
@@ -22,18 +25,33 @@ def pair_identical(before: Mapping[str, Hashable], after: Mapping[str, Hashable]
     return {name: waiting[content].popleft() for name, content in before.items() if waiting.get(content)}
 
 
-def pair_edited(
-    before: Mapping[str, Mapping[str, Any]], after: Mapping[str, Mapping[str, Any]], paired: Mapping[str, str]
-) -> dict[str, str]:
-    """Pair the leftover items that are plainly one item, edited.
+def pair_edited(before: _Items, after: _Items, paired: dict[str, str]) -> dict[str, str]:
+    """Add the leftover items that are plainly one item, edited. A field that one side lacks is no evidence."""
+    if len(paired) in (len(before), len(after)):
+        return paired
+    old_fields, new_fields = (set(chain.from_iterable(side.values())) for side in (before, after))
+    fields = old_fields & new_fields
+    prompts = [{name for name in side if name.casefold() in _PROMPTS} for side in (old_fields, new_fields)]
+    if prompts[0] != prompts[1]:
+        return paired  # without the questions, equal answers would be taken for equal items
+    if old_fields != new_fields:
+        old, new = _unique_leftovers(before, fields, paired), _unique_leftovers(after, fields, set(paired.values()))
+        paired = paired | pair_identical(old, new)
+    return paired | _pair_alike(before, after, paired, fields)
 
-    Only what no other item of either side holds is evidence, so that a shared template or a common answer
-    pairs nothing. An item with two possible partners gets none.
+
+def _unique_leftovers(items: _Items, fields: set[str], taken: Container[str]) -> dict[str, bytes]:
+    texts = {name: canonical_json({key: item[key] for key in fields & item.keys()}) for name, item in items.items()}
+    holders = Counter(texts.values())
+    return {name: text for name, text in texts.items() if name not in taken and holders[text] == 1 and text != b"{}"}
+
+
+def _pair_alike(before: _Items, after: _Items, paired: dict[str, str], fields: set[str]) -> dict[str, str]:
+    """Only what no other item of either side holds is evidence, so a template or a common answer pairs nothing.
+
+    An item with two possible partners gets none.
     """
     taken = set(paired.values())
-    if len(paired) in (len(before), len(after)):
-        return {}
-    fields = set(chain.from_iterable(before.values())) & set(chain.from_iterable(after.values()))
     old, new = ({name: _pieces(item, fields) for name, item in side.items()} for side in (before, after))
     old_owner, new_owner = _sole_owners(old), _sole_owners(new)
     evidence: defaultdict[tuple[str, str], set[_Piece]] = defaultdict(set)
@@ -45,6 +63,8 @@ def pair_edited(
         prompts = [{p for p in side if p[0].casefold() in _PROMPTS} for side in (old[name], new[other])]
         if prompts[0] == prompts[1] and prompts[0] & shared:
             return True
+        if not _nearly_equal(*("".join(text for _, text in sorted(side)) for side in prompts)):
+            return False  # another question on the same passage or choices
         distinctive = max(_size(old_owner.keys() & old[name]), _size(new_owner.keys() & new[other]))
         whole = max(_size(old[name]), _size(new[other]))
         return 2 * _size(shared) > distinctive and 2 * _size(old[name] & new[other]) > whole
@@ -52,6 +72,13 @@ def pair_edited(
     likely = [pair for pair, shared in evidence.items() if same_item(*pair, shared)]
     olds, news = Counter(name for name, _ in likely), Counter(other for _, other in likely)
     return {name: other for name, other in likely if olds[name] == news[other] == 1}
+
+
+def _nearly_equal(old: str, new: str) -> bool:
+    """Whether one small edit makes one text the other."""
+    start = len(commonprefix([old, new]))  # noqa: RUF071 (these are not paths)
+    end = len(commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
+    return start + end >= 0.8 * max(len(old), len(new))
 
 
 def _pieces(item: Mapping[str, Any], fields: set[str]) -> set[_Piece]:

@@ -84,15 +84,13 @@ def build(
         scope_digest=digest(scope),
         provenance=normalise(provenance_of(stream, keyed=key.secret is not None)),
         coverage=_coverage(stream, len(hashes.ids), rows, limit),
-        samples=_samples(hashes, [] if hide_ids else hashes.ids),
+        samples=_samples(hashes, [] if hide_ids else hashes.raw_ids),
         items=Items(schema.ITEMS_VERSION, id_field, hide_ids, ids, hashes.item_fields or None),
     )
     assert manifest.items is not None
     msgspec.structs.force_setattr(manifest.items, "seal", manifest.seal())
     findings = (*doubts, *id_findings, *_lost_images(stream, hashes))
-    return Built(
-        manifest, (*stream.inputs, *hashes.images), findings, frozenset(hashes.ignored_found), stream
-    )
+    return Built(manifest, (*stream.inputs, *hashes.images), findings, frozenset(hashes.ignored_found), stream)
 
 
 def hashed_ids(ids: Sequence[str | None], key: Key) -> list[str | None]:

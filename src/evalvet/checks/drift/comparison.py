@@ -190,14 +190,9 @@ def _excerpts(change: ItemChange) -> list[str]:
     texts = [change.before or "", change.after or ""]
     start = max(0, len(os.path.commonprefix(texts)) - _SHOWN_CHARACTERS // 3)  # noqa: RUF071
     cut = [
-        "…" * bool(start)
-        + text[start : start + _SHOWN_CHARACTERS]
-        + "…" * (len(text) > start + _SHOWN_CHARACTERS)
+        "…" * bool(start) + text[start : start + _SHOWN_CHARACTERS] + "…" * (len(text) > start + _SHOWN_CHARACTERS)
         for text in texts
     ]
     if "Unicode" in change.kind or "whitespace" in change.kind:
-        return [
-            "…".join(part.encode("ascii", "backslashreplace").decode() for part in text.split("…"))
-            for text in cut
-        ]
+        return ["…".join(part.encode("ascii", "backslashreplace").decode() for part in text.split("…")) for text in cut]
     return cut

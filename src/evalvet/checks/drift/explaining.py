@@ -37,15 +37,24 @@ def pattern_of(change: Change) -> str:
 
 
 def explain(before: Built, after: Built, key: Key) -> Explanation:
+    found = _explain(before, after, key)
+    old, new = before.manifest, after.manifest
+    # What lies past the other side's limit was never seen there, so it is neither added nor removed.
+    if not old.coverage.complete and old.count < new.count:
+        return replace(found, diff=replace(found.diff, added=[]))
+    if not new.coverage.complete and new.count < old.count:
+        return replace(found, diff=replace(found.diff, removed=[]))
+    return found
+
+
+def _explain(before: Built, after: Built, key: Key) -> Explanation:
     old, new = before.manifest, after.manifest
     if old.key_id != new.key_id:
         return Explanation(diff_digests({}, {}), "nothing", False, {})
     old_ids, new_ids, comparable = _in_one_spelling(old, new, key)
     by_content = not comparable or None in old_ids or None in new_ids
     names = _names(old_ids), _names(new_ids)
-    hashes = (
-        dict(zip(n, m.samples.ordered_hashes, strict=True)) for n, m in zip(names, (old, new), strict=True)
-    )
+    hashes = (dict(zip(n, m.samples.ordered_hashes, strict=True)) for n, m in zip(names, (old, new), strict=True))
     diff = diff_digests(*hashes, by_content=by_content)
     if before.stream is not None and after.stream is not None:
         depth: Literal["values", "fields"] = "values"
@@ -78,9 +87,7 @@ def _ids(manifest: Manifest) -> list[str | None]:
     return ids if len(set(ids)) == len(ids) == manifest.count else [None] * manifest.count
 
 
-def _in_one_spelling(
-    old: Manifest, new: Manifest, key: Key
-) -> tuple[list[str | None], list[str | None], bool]:
+def _in_one_spelling(old: Manifest, new: Manifest, key: Key) -> tuple[list[str | None], list[str | None], bool]:
     """Both sides' ids, and whether they can be matched. A hashed id takes its name from the other side."""
     old_ids, new_ids = _ids(old), _ids(new)
     old_hashed, new_hashed = (side.items is not None and side.items.ids_hashed for side in (old, new))
@@ -137,9 +144,7 @@ def _with_types(diff: ItemDiff, old: dict[str, dict[str, str]], new: dict[str, d
         if change.kind in (ADDED, REMOVED):
             return Change(change.steps, change.kind)
         was, now = (item[change.field].partition(":")[0] for item in (old[name], new[diff.pairs[name]]))
-        return (
-            Change(change.steps, CHANGED) if was == now else Change(change.steps, RETYPED, f"{was} to {now}")
-        )
+        return Change(change.steps, CHANGED) if was == now else Change(change.steps, RETYPED, f"{was} to {now}")
 
     changed = {name: [retold(name, change) for change in changes] for name, changes in diff.changed.items()}
     return replace(diff, changed=changed)
@@ -149,9 +154,7 @@ def _in_every_pair(diff: ItemDiff) -> dict[str, str]:
     counts = Counter(
         found
         for changes in diff.changed.values()
-        for found in {
-            (pattern_of(change), change.kind) for change in changes if change.kind in (ADDED, REMOVED)
-        }
+        for found in {(pattern_of(change), change.kind) for change in changes if change.kind in (ADDED, REMOVED)}
     )
     return dict(sorted(found for found, count in counts.items() if count == len(diff.pairs) > 1))
 

@@ -12,6 +12,10 @@ import msgspec
 from evalvet.files import limits
 from evalvet.files.jsontext import FAST_DECODER_ERRORS, nests_too_deep
 
+_ALL_BUT_MARKS = bytes(set(range(256)) - set(b'"[{\n'))
+_ONE_BRACKET = bytes.maketrans(b"{", b"[")
+_MANY_BRACKETS = b"[" * (limits.NESTING + 1)
+
 
 class _Exponential(float):
     """A float that Python writes with an exponent, and msgspec in another way."""
@@ -35,11 +39,13 @@ def decode(lines: list[bytes]) -> tuple[list[Any], list[bytes]] | None:
         texts = list(map(encode, records))
     except (*FAST_DECODER_ERRORS, ValueError):
         return None
-    read, written = b"".join(lines), b"".join(texts)
-    # A repeated key is dropped in silence, and its quotes with it.
-    if read.count(b'"') + read.count(rb"\u0022") != written.count(b'"') or b'"type":"image"' in written:
+    read, written = b"".join(lines), b"\n".join(texts)
+    if b'"type":"image"' in written:
         return None
-    for record, text in zip(records, texts, strict=True):
-        if text.count(b"{") + text.count(b"[") > limits.NESTING and nests_too_deep(record):
-            return None
+    marks = written.translate(None, _ALL_BUT_MARKS)
+    # A repeated key is dropped in silence, and its quotes with it.
+    if read.count(b'"') + read.count(rb"\u0022") != marks.count(b'"'):
+        return None
+    if _MANY_BRACKETS in marks.translate(_ONE_BRACKET, b'"') and any(map(nests_too_deep, records)):
+        return None
     return records, texts

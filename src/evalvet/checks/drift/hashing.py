@@ -29,7 +29,8 @@ class Hashes:
     """What is kept of some records. Digests lie end to end, which is small and quick to send."""
 
     lines: "array[int]" = field(default_factory=partial(array, "q"))
-    ids: list[Any] = field(default_factory=list)
+    raw_ids: list[Any] = field(default_factory=list)
+    ids: list[str | None] = field(default_factory=list)
     records: bytearray = field(default_factory=bytearray)
     fields: defaultdict[str, bytearray] = field(default_factory=partial(defaultdict, bytearray))
     types: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -40,6 +41,7 @@ class Hashes:
 
     def extend(self, other: "Hashes", lines_before: int = 0) -> None:
         self.lines.extend([line + lines_before for line in other.lines])
+        self.raw_ids += other.raw_ids
         self.ids += other.ids
         self.records += other.records
         for name, digests in other.fields.items():
@@ -112,26 +114,29 @@ def _add(
     encode: Callable[[Any], bytes],
 ) -> None:
     items = list(map(as_item, records))
-    ids = [None if recipe.id_field is None else value_at(item, recipe.id_field) for item in items]
+    raw_ids = [None if recipe.id_field is None else value_at(item, recipe.id_field) for item in items]
+    ids = list(map(as_text, raw_ids))
     hashes.lines.extend(lines)
+    hashes.raw_ids += raw_ids
     hashes.ids += ids
     hashes.records += b"".join(recipe.key.digests(texts))
     for name in recipe.fields:
-        hashes.fields[name] += b"".join(recipe.key.digests([encode(item.get(name)) for item in items]))
+        column = [encode(item.get(name)) for item in items]
+        distinct = set(column)  # often a few letters, or only null
+        digest_of = dict(zip(distinct, recipe.key.digests(distinct), strict=True))
+        hashes.fields[name] += b"".join(map(digest_of.__getitem__, column))
     values = chain.from_iterable(map(dict.values, items))
-    for (name, kind), count in Counter(
-        zip(chain.from_iterable(items), map(type, values), strict=True)
-    ).items():
+    for (name, kind), count in Counter(zip(chain.from_iterable(items), map(type, values), strict=True)).items():
         hashes.types[name, _type_name(kind)] += count
     if recipe.field_digests:
         hashes.item_fields += map(partial(_field_digests, recipe, encode), items, ids)
 
 
 def _field_digests(
-    recipe: Recipe, encode: Callable[[Any], bytes], item: dict[str, Any], item_id: object
+    recipe: Recipe, encode: Callable[[Any], bytes], item: dict[str, Any], item_id: str | None
 ) -> dict[str, str]:
     # Even under a key, equal digests would show which items share an answer. The id makes them all differ.
-    salt = canonical_json(as_text(item_id)) if recipe.key.secret else b""
+    salt = canonical_json(item_id) if recipe.key.secret else b""
     names = sorted(item)
     digests = recipe.key.digests(salt + encode([name, item[name]]) for name in names)
     return {

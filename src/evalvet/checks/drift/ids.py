@@ -8,7 +8,6 @@ from evalvet.checks.drift.hashing import Hashes
 from evalvet.checks.drift.sources import Stream
 from evalvet.errors import InputError, did_you_mean
 from evalvet.figures import counted, listed
-from evalvet.files.values import as_text
 from evalvet.report import Finding
 
 _BY_CONTENT = "so items are paired by content"
@@ -33,11 +32,9 @@ def find_id_field(stream: Stream, first: dict[str, Any]) -> tuple[str | None, li
         return None, [Finding.warning("ids-unusable", message, remedy=error.remedy)]
 
 
-def read_ids(
-    stream: Stream, id_field: str | None, hashes: Hashes
-) -> tuple[list[str | None] | None, list[Finding]]:
+def read_ids(stream: Stream, id_field: str | None, hashes: Hashes) -> tuple[list[str | None] | None, list[Finding]]:
     """Each record's id as text, or None where it has none. None for them all if they can't be used."""
-    ids = list(map(as_text, hashes.ids))
+    ids = hashes.ids
     blanks = ids.count(None)
     if id_field is None or blanks == len(ids):
         if stream.about.id_field not in (None, "id"):

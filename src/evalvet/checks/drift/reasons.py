@@ -18,11 +18,8 @@ def reasons(before: Manifest, after: Manifest, verdict: Verdict, found: Explanat
     same_fields = all(match.ordered and match.unordered for match in verdict.field_matches.values())
     same_digests = verdict.ordered_samples_match and verdict.top_level_types_match
     same_choice = before.scope["fields"] == after.scope["fields"]
-    if (
-        not about_items
-        and found.depth != "nothing"
-        and not (same_digests and (same_fields or not same_choice))
-    ):
+    comparable = found.depth != "nothing" and before.count == after.count
+    if comparable and not about_items and not (same_digests and (same_fields or not same_choice)):
         findings.append(
             Finding.failure(
                 "digests-differ",

@@ -11,6 +11,7 @@ from evalvet.files.jsontext import decode_json
 from evalvet.files.paths import is_file
 from evalvet.files.records import detect_format
 from evalvet.files.streams import compression_of, fingerprint, read_head, read_lines, wide_encoding
+from evalvet.frameworks import logged_items
 from evalvet.report import Input
 
 DEFAULT_NAME = "jsonl-evaluation"
@@ -64,15 +65,14 @@ class Stream:
 def open_source(source: Source | SnapshotSource, split: str | None = None) -> Stream:
     if isinstance(source, SnapshotSource):
         return Stream(source, lambda: enumerate(source.records, 1), f"the {source.adapter} source")
-    from evalvet.frameworks import logged_items
-    from evalvet.frameworks.datasets import is_dataset_folder, read_dataset
-
     path = source if isinstance(source, str | os.PathLike) else None
     logged = None
-    if path is not None and split is None and not is_dataset_folder(path):
+    if path is not None and split is None:
         logged = logged_items(path)
         if logged is None and is_file(path) and detect_format(path) == "jsonl":
             return open_jsonl(path)
+    from evalvet.frameworks.datasets import read_dataset
+
     table = read_dataset(source, split=split, unique_keys=True) if logged is None else logged
     container = table.format if logged is None else "log"
     return Stream(

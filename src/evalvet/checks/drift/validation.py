@@ -17,8 +17,8 @@ from evalvet.items.canonical import digest, normalise
 from evalvet.report import Report
 
 _HEX_DIGEST = re.compile("[0-9a-f]{64}")
-# More than the version key, so that a manifest that lost it is refused and not compared as one record.
-_MARK = re.compile(rb'[{,]\s*"(manifest_schema_version|scope_digest|ordered_hashes)"\s*:')
+# More than the version key, which may be lost, or sorted to far below the start of the file.
+_MARK = re.compile(rb'"(manifest_schema_version|ordered_hashes|processed_count"[^{}]{1,80}"sample_limit)"\s*:')
 
 
 class Validation(Report, frozen=True, kw_only=True):
@@ -66,9 +66,7 @@ def read_manifest(path: FilePath) -> Manifest:
         _require_version(document["items"].get("version"), schema.ITEMS_VERSION, "items", where)
     manifest = convert(Manifest, document, where, what="a whole manifest")
     convert(schema.Scope, manifest.scope, where, what="a manifest's scope")
-    convert(
-        tuple[str | None, list[str]], (manifest.key_id, manifest.ignored), where, what="a manifest's scope"
-    )
+    convert(tuple[str | None, list[str]], (manifest.key_id, manifest.ignored), where, what="a manifest's scope")
     for fault in _faults(manifest):
         remedy = "Restore it from version control, or take the snapshot again."
         raise InputError(f"the manifest was edited or damaged: {fault}", where, remedy)
