@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from evalvet.blocks import Block, Cell, Grid, ItemList, Section, Text, cell_text
+from evalvet.blocks import Block, Cell, Grid, ItemList, Marked, Section, Text, cell_text
 from evalvet.figures import listed
+from evalvet.render import wording
 from evalvet.render.text import visible
 from evalvet.report import Report
 
 # A job summary holds 1 MB at most, so long lists are cut here and whole in JSON.
 _MOST_ROWS = 200
 
-# Markup, and what GitHub turns into a link or a mention. An underscore inside a word is inert.
-_ACTIVE = re.compile(
-    r"[\\`*\[\]<>|~&#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
-)
+# Markup, and the starts of links. An underscore inside a word is inert.
+_MARKUP = r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]"
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+# GitHub finds mentions, mail addresses, issue numbers and emoji after it has removed the backslashes.
+_SHORTHAND = r"(?:(?<![^\W_])@[\w/-]+|@[\w-]+\.[\w.-]*\w|#\d+|:(?=[\w+-]{0,40}[a-z])[\w+-]{1,50}:)+"
+_ACTIVE = re.compile(f"({_SHORTHAND})|{_MARKUP}")
 
 
 def render(report: Report) -> str:
@@ -22,7 +25,8 @@ def render(report: Report) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _ACTIVE.sub(lambda match: "\\" + match[0], visible(text))
+    inert = _ACTIVE.sub(lambda match: f"`{match[0]}`" if match[1] else "\\" + match[0], visible(text).strip())
+    return _LIST_NUMBER.sub(r"\1\\\2", inert)
 
 
 def _paragraphs(report: Report, title: str, level: int) -> Iterator[str]:
@@ -35,7 +39,7 @@ def _paragraphs(report: Report, title: str, level: int) -> Iterator[str]:
     if report.findings:
         yield "**Findings**"
         yield "\n".join(
-            f"- **{finding.severity}** `{finding.code}`: {_escaped(finding.message)}"
+            f"- **{wording.weight(finding)}** `{finding.code}`: {_escaped(finding.message)}"
             + (f" Items: {_escaped(listed(finding.items, _MOST_ROWS))}." if finding.items else "")
             + (f" {_escaped(finding.remedy)}" if finding.remedy else "")
             for finding in report.findings
@@ -54,20 +58,21 @@ def _block(block: Block) -> Iterator[str]:
             yield _escaped(block.text)
         case ItemList():
             if block.items:
-                yield f"**{_escaped(block.title)}**: {_escaped(listed(block.items, _MOST_ROWS))}"
+                yield f"**{_escaped(block.title)} ({len(block.items):,})**: {_escaped(listed(block.items, _MOST_ROWS))}"
         case Grid():
             if not block.rows:
                 return
             if block.title:
                 yield f"**{_escaped(block.title)}**"
+            numeric = wording.numeric_columns(block)
             rows = [
                 _row(block.header),
-                "|" + " --- |" * len(block.header),
-                *map(_row, block.rows[:_MOST_ROWS]),
+                "|" + "".join(" ---: |" if column in numeric else " --- |" for column in range(len(block.header))),
+                *map(_row, wording.foremost_rows(block, _MOST_ROWS)),
             ]
             yield "\n".join(rows)
             if len(block.rows) > _MOST_ROWS:
-                yield f"The JSON report has {len(block.rows) - _MOST_ROWS:,} more rows."
+                yield f"And {len(block.rows) - _MOST_ROWS:,} more rows, which the JSON and HTML reports hold."
         case Section():
             pass
         case _:
@@ -75,4 +80,9 @@ def _block(block: Block) -> Iterator[str]:
 
 
 def _row(cells: Iterable[Cell]) -> str:
-    return "| " + " | ".join(_escaped(cell_text(cell)) for cell in cells) + " |"
+    return "| " + " | ".join(map(_cell, cells)) + " |"
+
+
+def _cell(cell: Cell) -> str:
+    text = _escaped(cell_text(cell))
+    return f"**{text}**" if text and isinstance(cell, Marked) and cell.tone == "bad" else text

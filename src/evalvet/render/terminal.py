@@ -13,6 +13,7 @@ from rich.text import Text
 
 from evalvet import blocks
 from evalvet.figures import Estimate, listed
+from evalvet.render import wording
 from evalvet.render.text import visible
 from evalvet.report import Finding, Report
 
@@ -28,9 +29,7 @@ _STYLES = {
 
 def render(report: Report, *, width: int = 100, colour: bool = False) -> str:
     page = io.StringIO()
-    console = Console(
-        file=page, width=width, force_terminal=colour, color_system="standard" if colour else None
-    )
+    console = Console(file=page, width=width, force_terminal=colour, color_system="standard" if colour else None)
     for part in _parts(report):
         console.print(part)
     return "".join(line.rstrip() + "\n" for line in page.getvalue().splitlines())
@@ -41,9 +40,7 @@ def _plain(text: str, style: str = "") -> Text:
 
 
 def _parts(report: Report) -> Iterator[RenderableType]:
-    yield Text.assemble(
-        (report.status.upper(), f"bold {_STYLES[report.status]}"), "  ", _plain(report.summary)
-    )
+    yield Text.assemble((report.status.upper(), f"bold {_STYLES[report.status]}"), "  ", _plain(report.summary))
     previous = None
     for block in report._blocks():
         if not block.detail and (drawn := list(_block(block))):
@@ -73,6 +70,8 @@ def _block(block: blocks.Block) -> Iterator[RenderableType]:
         case blocks.Section():
             yield _plain(block.title, "bold underline")
             yield from _parts(block.report)
+        case blocks.Intervals():
+            yield from _block(blocks.Grid(block.title, ("", "", ""), block.rows))
         case _:
             yield from _block(block.as_grid())
 
@@ -80,13 +79,15 @@ def _block(block: blocks.Block) -> Iterator[RenderableType]:
 def _grid(grid: blocks.Grid) -> Iterator[RenderableType]:
     if grid.title:
         yield _plain(grid.title, "bold")
-    rows = grid.rows[:_MOST_ROWS]
+    rows, numeric = wording.foremost_rows(grid, _MOST_ROWS), wording.numeric_columns(grid)
     table = Table(box=None, pad_edge=False, header_style="dim", show_header=any(grid.header))
     for index, heading in enumerate(grid.header):
-        numeric = any(type(row[index]) in (int, float) for row in rows)
-        estimates = any(isinstance(row[index], Estimate) for row in rows)
-        justify: JustifyMethod = "right" if numeric else "left"
-        table.add_column(_plain(heading), justify=justify, overflow="fold", no_wrap=numeric or estimates)
+        justify: JustifyMethod = "right" if index in numeric else "left"
+        if index in numeric or any(isinstance(row[index], Estimate) for row in rows):
+            # A figure stays on one line, and one that a narrow terminal cuts must show that it was cut.
+            table.add_column(_plain(heading), justify=justify, overflow="ellipsis", no_wrap=True)
+        else:
+            table.add_column(_plain(heading), overflow="fold")
     for row in rows:
         table.add_row(*map(_cell, row))
     yield Padding(table, (0, 0, 0, 2), expand=False)
@@ -108,7 +109,7 @@ def _findings(findings: tuple[Finding, ...]) -> Table:
             body.append("\n").append(_plain(listed(finding.items, _MOST_ITEMS)))
         if finding.remedy:
             body.append("\n").append(_plain(finding.remedy, "italic"))
-        table.add_row(Text(finding.severity, style=_STYLES[finding.severity]), body)
+        table.add_row(Text(wording.weight(finding), style=_STYLES[finding.severity]), body)
     if len(findings) > _MOST_ROWS:
         table.add_row("", _plain(f"and {len(findings) - _MOST_ROWS:,} more (see --json or --html)", "dim"))
     return table

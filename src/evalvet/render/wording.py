@@ -1,22 +1,22 @@
 """What every renderer says in the same words."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from evalvet.blocks import Cell, Grid, Marked
+from evalvet.blocks import Cell, Grid, Intervals, Marked
 from evalvet.figures import counted, figure
 from evalvet.report import Finding
 
 
 def weight(finding: Finding) -> str:
-    """A finding's severity, unless it leaves the check inconclusive: that must not read as a mere warning."""
-    return "inconclusive" if finding.effect == "inconclusive" else finding.severity
+    """A finding's severity, or "doubt" if it bars a pass: that must not read as a mere warning."""
+    return "doubt" if finding.effect == "inconclusive" else finding.severity
 
 
 def tally(findings: Iterable[Finding]) -> str:
     """'2 errors, 1 note'."""
-    counts = Counter(finding.severity for finding in findings)
-    return ", ".join(counted(count, severity) for severity, count in counts.items())
+    counts = Counter(map(weight, findings))
+    return ", ".join(counted(count, word) for word, count in counts.items())
 
 
 def amount(value: float | None) -> str:
@@ -24,9 +24,17 @@ def amount(value: float | None) -> str:
     return f"{value:,.0f}" if value is not None and float(value).is_integer() else figure(value)
 
 
-def named_mark(name: str, at: float) -> str:
-    """A reference line's name with its place, unless the name gives a number already."""
-    return name if any(map(str.isdigit, name)) else f"{name} ({at:g})"
+def methods(plot: Intervals) -> list[str]:
+    """The methods behind a plot that its remarks don't name already."""
+    remarks = " ".join(remark for _, _, remark in plot.rows)
+    used = dict.fromkeys(estimate.method for _, estimate, _ in plot.rows if estimate.low is not None)
+    return [method for method in used if method not in remarks]
+
+
+def foremost_rows(grid: Grid, most: int) -> list[Sequence[Cell]]:
+    """The first rows, in order, except that a row with bad news is never cut to keep one without."""
+    calm = [not any(isinstance(cell, Marked) and cell.tone != "good" for cell in row) for row in grid.rows]
+    return [grid.rows[index] for index in sorted(sorted(range(len(calm)), key=calm.__getitem__)[:most])]
 
 
 def numeric_columns(grid: Grid) -> set[int]:
