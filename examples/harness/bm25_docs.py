@@ -26,9 +26,7 @@ def sections(folder: Path) -> list[dict[str, Any]]:
         _, *parts = re.split(r"^#{2,3} (.+)$", page.read_text(encoding="utf-8"), flags=re.MULTILINE)
         for number, (heading, body) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
             name = f"{page.stem}#{number}"
-            rows.append(
-                {"id": name, "page": page.stem, "question": heading, "relevant": [name], "body": body}
-            )
+            rows.append({"id": name, "page": page.stem, "question": heading, "relevant": [name], "body": body})
     return rows
 
 

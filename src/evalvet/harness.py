@@ -1,7 +1,7 @@
 """Runs a retrieval-augmented system so that it can't be tuned on its test questions."""
 
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
@@ -76,15 +76,11 @@ class Harness:
         table = read_dataset(golden)
         self._inputs, self._records = table.inputs, deepcopy(table.records())
         self._ids = unique_ids(table, table.find("id_field", id_field, ID_COLUMNS))
-        self._texts = table.filled_texts(
-            table.require("question_field", question_field, _QUESTION_COLUMNS)
-        ).to_list()
+        self._texts = table.filled_texts(table.require("question_field", question_field, _QUESTION_COLUMNS)).to_list()
         groups = table.filled_texts(table.require("group_field", group_field)).to_list()
         relevant_column = table.find("relevant_field", relevant_field, RELEVANT_COLUMNS)
         self._relevant = (
-            graded_ids(table, relevant_column, set(groups))
-            if relevant_column
-            else [{group: 1.0} for group in groups]
+            graded_ids(table, relevant_column, set(groups)) if relevant_column else [{group: 1.0} for group in groups]
         )
         self._clusters = joined_groups(groups, self._texts)
         in_test = split_rows(groups, texts=self._texts, test_size=test_size, seed=seed)
@@ -112,9 +108,7 @@ class Harness:
     def noise(self, runs: int = 5) -> NoiseReport:
         """Run the test side with the seeds from 0 to `runs` − 1, and measure each figure's noise."""
         if runs < 2:
-            raise InputError(
-                f"{counted(runs, 'run')} can't show how much runs differ", "runs", "Give five or more."
-            )
+            raise InputError(f"{counted(runs, 'run')} can't show how much runs differ", "runs", "Give five or more.")
         repeats = [self._run(seed) for seed in range(runs)]
         frames = [score_frame(run, item_scores(run, [self._k])) for run in repeats]
         report = noise(frames, confidence=self._confidence)
@@ -153,8 +147,8 @@ class Harness:
         step = "retrieve"
         try:
             found = self._system.retrieve(text, self._k, seed)
-            if isinstance(found, str):
-                raise TypeError("a string is not a list of chunks")
+            if isinstance(found, str | Mapping | set):
+                raise TypeError("this is not a list of chunks in order")
             chunks = list(islice(found, self._k))
             step = "reading a chunk's doc_id or id"
             retrieved = list(map(document_id, chunks))
@@ -166,9 +160,7 @@ class Harness:
         except Exception as raised:
             # The exception's own message may quote the question, and reports hold ids only.
             error = f"{step} raised {type(raised).__name__}"
-        return question_of(
-            self._ids[row], self._relevant[row], retrieved, verdict, self._clusters[row]
-        ), error
+        return question_of(self._ids[row], self._relevant[row], retrieved, verdict, self._clusters[row]), error
 
     def _shared_documents(self) -> list[Finding]:
         """Groups keep documents apart only if each question's documents lie within its own group."""
@@ -189,9 +181,7 @@ class Harness:
 
 def _require_function(name: str, function: object) -> None:
     if not callable(function):
-        raise InputError(
-            "it is missing or not a function", name, "See the docstring of Harness for its form."
-        )
+        raise InputError("it is missing or not a function", name, "See the docstring of Harness for its form.")
     if inspect.iscoroutinefunction(function):
         raise InputError("it is async, and would never be awaited", name, "Wrap it with asyncio.run.")
 

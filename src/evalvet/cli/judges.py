@@ -37,15 +37,9 @@ def judge(
     id_field: IdField = None,
     where: Where = None,
     min_tpr: Annotated[float, option("The least share of people's passes that it must pass.", "RATE")] = 0.9,
-    min_tnr: Annotated[
-        float, option("The least share of people's failures that it must fail.", "RATE")
-    ] = 0.8,
-    apply: Annotated[
-        str | None, option("Correct the pass rate of this run. Needs --sampling.", "RUN")
-    ] = None,
-    sampling: Annotated[
-        str | None, option("How the labelled items were picked.", "random|by-verdict|by-label")
-    ] = None,
+    min_tnr: Annotated[float, option("The least share of people's failures that it must fail.", "RATE")] = 0.8,
+    apply: Annotated[str | None, option("Correct the pass rate of this run. Needs --sampling.", "RUN")] = None,
+    sampling: Annotated[str | None, option("How the labelled items were picked.", "random|by-verdict|by-label")] = None,
     metric: Annotated[str | None, option("The run's metric that this judge gave.", "NAME")] = None,
     system: System = None,
     run_id_field: Annotated[str | None, column("The run's column that names each item.")] = None,

@@ -29,9 +29,7 @@ app = command_group()
 def noise(
     runs: Annotated[list[str], argument("Repeated runs of one system: files, folders or globs.", "RUN...")],
     candidate: Annotated[str | None, option("A run whose drop is to be judged.", "RUN")] = None,
-    candidate_system: Annotated[
-        str | None, option("The candidate, in a file with several systems.", "NAME")
-    ] = None,
+    candidate_system: Annotated[str | None, option("The candidate, in a file with several systems.", "NAME")] = None,
     metric: Metrics = None,
     lower_is_better: LowerIsBetter = None,
     range: Range = None,

@@ -73,9 +73,7 @@ def _number(text: str, path: FilePath, line: int) -> float:
     except ValueError:
         number = math.nan
     if not abs(number) < 1e100:
-        raise InputError(
-            f"{text[:40]!r} is not a finite number", at_line(path, line), "Write a number such as 1.5."
-        )
+        raise InputError(f"{text[:40]!r} is not a finite number", at_line(path, line), "Write a number such as 1.5.")
     return number
 
 

@@ -1,6 +1,6 @@
 """A rate measured by an imperfect judge, corrected with a sample that people labelled.
 
-Every figure here is a ratio of expressions in three independent rates. Its interval comes from theirs by
+Every figure here is a ratio of expressions in a few independent rates. Its interval comes from theirs by
 MOVER (Zou and Donner, 2008), inverted as in Fieller's theorem (Donner and Zou, 2012). MOVER needs only each
 rate's limits, so the judged rate may be clustered or come from repeated trials. The labels' rates have
 Clopper-Pearson limits: with Wilson's, a rate of 0.97 on 40 random labels was covered 85% of the time.
@@ -21,17 +21,14 @@ SAMPLINGS: tuple[str, ...] = get_args(Sampling)
 
 _Limits: TypeAlias = tuple[float, float, float]
 _Ratio: TypeAlias = Callable[..., tuple[float, float]]
-"""From three rates to a numerator and a denominator."""
+"""From the rates to a numerator and a denominator."""
 
 
-def corrected_rate(
-    judged: Estimate, confusion: Confusion, sampling: str, confidence: float = 0.95
-) -> Estimate:
+def corrected_rate(judged: Estimate, confusion: Confusion, sampling: str, confidence: float = 0.95) -> Estimate:
     """The share of items that people would pass, given the share that the judge passed.
 
     The figures are None for a judge that is no better than chance. `judged`'s interval is taken as
-    sampling error, which partly cancels against the labels' own. A range for unscored trials does not
-    cancel: correct its two ends apart, and keep the outer limits.
+    sampling error, which partly cancels against the labels' own. For unscored trials, see `with_unscored`.
     """
     require_choice("--sampling", sampling, SAMPLINGS)
     method = "rogan-gladen (mover)" if sampling == "by-label" else "stratified by verdict (mover)"
@@ -48,6 +45,17 @@ def corrected_rate(
     shift = min(max(value, fpr[0]), tpr[0]) - value
     rates = ((value + shift, low + shift, high + shift), tpr, fpr)
     return _mover(lambda share, tpr, fpr: (share - fpr, tpr - fpr), rates, method)
+
+
+def with_unscored(corrected: Estimate, scored_share: Estimate) -> tuple[float, float]:
+    """Limits for all trials, from the corrected rate of the scored ones and their share of the plan.
+
+    No judge saw the others, so they are not corrected: they may all be failures, or all passes.
+    """
+    rates = (_limits(corrected), _limits(scored_share))
+    worst = _mover(lambda rate, share: (share * rate, 1), rates, "")
+    best = _mover(lambda rate, share: (share * rate + 1 - share, 1), rates, "")
+    return _limits(worst)[1], _limits(best)[2]
 
 
 def reweighted_rates(

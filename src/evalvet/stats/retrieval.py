@@ -20,9 +20,7 @@ class Ranking:
         """A grade above 0 is relevant. A document that comes again takes up a rank and earns nothing."""
         unfound = {document: grade for document, grade in relevance.items() if grade > 0}
         grades = sorted(unfound.values(), reverse=True)
-        hits = [
-            (rank, unfound.pop(document)) for rank, document in enumerate(retrieved, 1) if document in unfound
-        ]
+        hits = [(rank, unfound.pop(document)) for rank, document in enumerate(retrieved, 1) if document in unfound]
         return cls(hits, grades)
 
     def recall(self, k: int) -> float:

@@ -68,11 +68,11 @@ def mistakes(labels: Labels, *, on: bool) -> list[str]:
 
 
 def refusals(labels: Labels, rates: Rates, standard: Standard) -> Iterator[Finding]:
-    confusion = rates.confusion
+    confusion, how = rates.confusion, "Reweighted, " if rates.reweighted else ""
     if falls_short(rates.tnr.value, standard.min_tnr):
         yield Finding.failure(
             "low-tnr",
-            f"TNR is {rates.tnr}, under {standard.min_tnr:g}: the judge passed {confusion.false_pass:,} of "
+            f"{how}TNR is {rates.tnr}, under {standard.min_tnr:g}: the judge passed {confusion.false_pass:,} of "
             f"the {counted(confusion.human_failures, 'item')} that people failed.",
             items=mistakes(labels, on=False),
             remedy="Read these items, tighten the judge's prompt, and measure it again on fresh labels.",
@@ -80,7 +80,7 @@ def refusals(labels: Labels, rates: Rates, standard: Standard) -> Iterator[Findi
     if falls_short(rates.tpr.value, standard.min_tpr):
         yield Finding.failure(
             "low-tpr",
-            f"TPR is {rates.tpr}, under {standard.min_tpr:g}: the judge failed {confusion.false_fail:,} of "
+            f"{how}TPR is {rates.tpr}, under {standard.min_tpr:g}: the judge failed {confusion.false_fail:,} of "
             f"the {counted(confusion.human_passes, 'item')} that people passed.",
             items=mistakes(labels, on=True),
             remedy="Read these items, correct the judge's prompt, and measure it again on fresh labels.",

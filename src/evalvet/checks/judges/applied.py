@@ -12,7 +12,7 @@ from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding
 from evalvet.runs import Scores, choose_scores, unscored_finding
 from evalvet.stats.agreement import Confusion
-from evalvet.stats.correction import Sampling, corrected_rate
+from evalvet.stats.correction import Sampling, corrected_rate, with_unscored
 from evalvet.stats.means import UNIT, Bounds
 from evalvet.stats.proportions import lower_bound, upper_bound
 
@@ -38,29 +38,32 @@ def judged_scores(
 
 
 def correct_run(scores: Scores, confusion: Confusion, sampling: Sampling, confidence: float) -> Estimate:
-    """The corrected rate, with an interval that holds whatever the unscored trials would have been judged."""
-
-    def corrected(judged: Estimate) -> Estimate:
-        return corrected_rate(judged, confusion, sampling, confidence)
-
-    plain = corrected(scores.estimate(confidence))
+    """The corrected rate, with an interval that holds whether the unscored trials would have passed or not."""
+    judged = scores.estimate(confidence)
+    plain = corrected_rate(judged, confusion, sampling, confidence)
     if plain.value is None or not scores.unscored.any():
         return plain
-    ends = [corrected(scores.estimate(confidence, scores.extreme(best=best))) for best in (False, True)]
-    limits = [limit for end in ends for limit in (end.low, end.high) if limit is not None]
-    return Estimate(plain.value, min(limits), max(limits), f"{plain.method}, worst case to best case")
+    # The run's score weighs items alike. Beside the unscored trials, an item weighs as its scored share.
+    shares = scores.scored / scores.planned
+    rate = float(np.sum(scores.totals / scores.planned) / shares.sum())
+    of_scored = corrected_rate(_moved_to(rate, judged), confusion, sampling, confidence)
+    low, high = with_unscored(of_scored, scores.estimate(confidence, shares))
+    low, high = min(low, plain.low or 0.0), max(high, plain.high or 0.0)
+    return Estimate(plain.value, low, high, f"{plain.method}, worst case to best case")
 
 
-def run_findings(
-    scores: Scores, judged: Estimate, confusion: Confusion, sampling: Sampling
-) -> Iterator[Finding]:
+def _moved_to(value: float, rate: Estimate) -> Estimate:
+    """The same interval about another value."""
+    shift = value - (rate.value or 0.0)
+    return Estimate(value, max((rate.low or 0.0) + shift, 0.0), min((rate.high or 1.0) + shift, 1.0), rate.method)
+
+
+def run_findings(scores: Scores, judged: Estimate, confusion: Confusion, sampling: Sampling) -> Iterator[Finding]:
     yield from scores.run.findings
     if unscored := unscored_finding(scores):
         yield unscored
     if judged.value is None or judged.low is None or judged.high is None:
-        yield Finding.doubt(
-            "not-corrected", "The run has no scored trial to correct.", remedy="Run it again."
-        )
+        yield Finding.doubt("not-corrected", "The run has no scored trial to correct.", remedy="Run it again.")
     elif not confusion.beats_chance:
         yield Finding.doubt(
             "not-corrected",

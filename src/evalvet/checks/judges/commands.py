@@ -55,13 +55,7 @@ def judge(
     require_choice("--sampling", sampling, SAMPLINGS)
     table = read_dataset(labels).where(where)
     labelled = read_labels(table, human_field, judge_field, swapped_field, id_field, pass_value)
-    columns = Columns(
-        id_field=run_id_field,
-        trial_field=trial_field,
-        score_field=score_field,
-        error_field=error_field,
-        system_field=system_field,
-    )
+    columns = Columns.among({**locals(), "id_field": run_id_field, "where": None})
     if apply is None:
         if metric or system or cluster_field or columns.given():
             raise InputError("an option describes a run, and there is none", "--apply", "Name the run.")
@@ -94,9 +88,7 @@ def calibrate(
     if len(labels) != len(verdicts):
         cause = f"there are {counted(len(labels), 'label')} and {counted(len(verdicts), 'verdict')}"
         raise InputError(cause, "calibrate", "Give one of each for every item, with None for a missing one.")
-    table = read_table(
-        [{"human": label, "judge": verdict} for label, verdict in zip(labels, verdicts, strict=True)]
-    )
+    table = read_table([{"human": label, "judge": verdict} for label, verdict in zip(labels, verdicts, strict=True)])
     return _report(read_labels(table, "human", "judge", None, None, None), standard, ())
 
 

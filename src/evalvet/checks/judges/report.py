@@ -41,7 +41,8 @@ class JudgeReport(Report, frozen=True, kw_only=True):
             flips = len(self.swapped.pass_to_fail) + len(self.swapped.fail_to_pass)
             rates.append(("same when swapped", self.swapped.consistency, f"{flips:,} flipped"))
         marks = [("TNR floor", self.min_tnr), ("TPR floor", self.min_tpr)]
-        yield Intervals("The judge against people", rates, marks)
+        how = ", reweighted by verdict" if self.tnr.method.startswith("reweighted") else ""
+        yield Intervals(f"The judge against people{how}", rates, marks)
         yield Grid(
             "Confusion table",
             ("", "judge passed", "judge failed"),

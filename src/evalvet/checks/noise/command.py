@@ -1,12 +1,11 @@
 """The `noise` command."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
-from evalvet.arguments import Source, as_list, require_confidence
+from evalvet.arguments import Source, as_sources, require_confidence
 from evalvet.checks.noise.report import MetricNoise, NoiseReport
 from evalvet.checks.noise.rule import judge_metric
-from evalvet.checks.noise.sameness import differences, mixed_systems, run_names
+from evalvet.checks.noise.sameness import differences, mixed_systems, run_names, unlike_setups
 from evalvet.errors import InputError
 from evalvet.figures import counted, figure
 from evalvet.frameworks import read_run, read_runs
@@ -40,18 +39,8 @@ def noise(
     A drop inside the band passes. One beyond both the band and the bound fails. Any other is inconclusive.
     """
     require_confidence(confidence)
-    columns = Columns(
-        id_field=id_field,
-        trial_field=trial_field,
-        score_field=score_field,
-        error_field=error_field,
-        system_field=system_field,
-        item_field=item_field,
-        where=where,
-    )
-    sources: list[Any] = as_list(runs)
-    is_one_table = bool(sources) and isinstance(sources[0], Mapping)
-    repeats = read_runs([sources] if is_one_table else sources, columns)
+    columns = Columns.among(locals())
+    repeats = read_runs(as_sources(runs), columns)
     if len(repeats) < 2:
         raise InputError(
             f"{counted(len(repeats), 'run')} can't show how much runs differ",
@@ -79,6 +68,7 @@ def noise(
         *(finding for run in everything for finding in run.findings),
         *_unscored(names, chosen),
     ]
+    findings += unlike_setups(repeats, chosen)
     if system_field is None:
         findings += mixed_systems(repeats)
     # Bonferroni: with several metrics, the false alarms of all their bounds together stay at the level.
@@ -86,9 +76,7 @@ def noise(
     measured = {}
     for key in wanted:
         scores = [metrics[key] for metrics in chosen]
-        measured[key], found = judge_metric(
-            scores[: len(repeats)], None if candidate is None else scores[-1], level
-        )
+        measured[key], found = judge_metric(scores[: len(repeats)], None if candidate is None else scores[-1], level)
         findings += found
     findings += _weak_evidence(measured, len(repeats))
 
@@ -130,9 +118,7 @@ def _standing(metric: MetricNoise) -> tuple[int, float]:
 def _unscored(names: Sequence[str], chosen: Sequence[Mapping[str, Scores]]) -> Iterator[Finding]:
     for name, metrics in zip(names, chosen, strict=True):
         # The metrics of a run mostly lack the same trials, and one finding says so.
-        distinct = {
-            (scores.task, scores.unscored.tobytes()): scores for scores in reversed(list(metrics.values()))
-        }
+        distinct = {(scores.task, scores.unscored.tobytes()): scores for scores in reversed(list(metrics.values()))}
         yield from filter(None, (unscored_finding(scores, f"In {name}, ") for scores in distinct.values()))
 
 
@@ -161,9 +147,7 @@ def _summary(verdict: str, name: str, metric: MetricNoise) -> str:
     if metric.drop is None:
         return f"Over {runs}, {name} averages {figure(metric.mean)} with a {band}."
     change = (
-        f"{figure(abs(metric.drop))} {'worse' if metric.drop > 0 else 'better'} than"
-        if metric.drop
-        else "equal to"
+        f"{figure(abs(metric.drop))} {'worse' if metric.drop > 0 else 'better'} than" if metric.drop else "equal to"
     )
     outcome = {
         "regression": f"which is beyond the {band}",

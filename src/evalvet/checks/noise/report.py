@@ -34,11 +34,9 @@ class NoiseReport(Report, frozen=True, kw_only=True):
 
     def _blocks(self) -> Iterator[Block]:
         figures = ["mean", "noise", "band", "bound"]
-        if self.verdict != "measured" and any(m.candidate is not None for m in self.metrics.values()):
+        if any(m.candidate is not None for m in self.metrics.values()):
             figures += ["candidate", "drop", "verdict"]
         rows = [(name, *(getattr(m, key) for key in figures)) for name, m in self.metrics.items()]
         yield Grid("", ("metric", *figures), rows)
         by_run = zip(self.runs, *(m.scores for m in self.metrics.values()), strict=True)
-        yield Grid(
-            "Runs", ("", *self.metrics), list(by_run), detail=len(self.runs) > 10 or len(self.metrics) > 3
-        )
+        yield Grid("Runs", ("", *self.metrics), list(by_run), detail=len(self.runs) > 10 or len(self.metrics) > 3)

@@ -20,9 +20,7 @@ def judge_metric(
     name = repeats[0].name
     scores = tuple(_mean(run.means) for run in repeats)
     known = [score for score in scores if score is not None]
-    unknown = Finding.doubt(
-        "run-unscored", f"{name}: a run has no scored trial.", items=[name], remedy="Run it again."
-    )
+    unknown = Finding.doubt("run-unscored", f"{name}: a run has no scored trial.", items=[name], remedy="Run it again.")
     if len(known) < len(scores):
         return MetricNoise(verdict="inconclusive", scores=scores), [unknown]
     spread = Spread.of(known, confidence)

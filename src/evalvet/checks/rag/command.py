@@ -45,9 +45,7 @@ def rag(
     elif not isinstance(table, str | os.PathLike):
         raise InputError("judgments go with a TREC run, not a table", "--qrels", "Give the run's path.")
     elif given := [name for name, value in {**fields, "where": where}.items() if value]:
-        raise InputError(
-            "a TREC run has no named columns", f"--{given[0].replace('_', '-')}", "Leave it out."
-        )
+        raise InputError("a TREC run has no named columns", f"--{given[0].replace('_', '-')}", "Leave it out.")
     else:
         questions = from_trec(table, qrels)
     scores = item_scores(questions, ks)

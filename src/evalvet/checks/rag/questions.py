@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import polars as pl
+
 from evalvet.arguments import FilePath
 from evalvet.errors import InputError
 from evalvet.figures import counted
@@ -14,6 +16,7 @@ from evalvet.files.table import ID_COLUMNS, Table
 from evalvet.files.values import parse_score
 from evalvet.frameworks.trec import read_qrels, read_rankings
 from evalvet.report import Finding, Input
+from evalvet.runs import index_items
 from evalvet.stats.retrieval import Ranking
 
 RELEVANT_COLUMNS = ("relevant", "relevant_ids", "relevant_docs", "gold_docs", "reference_context_ids")
@@ -56,6 +59,12 @@ def question_of(
     return Question(id, ranking, grounded, cluster, answerable)
 
 
+def in_id_order(items: list[Question]) -> list[Question]:
+    """As a run orders its items, so that no output depends on the order of the rows."""
+    _, places = index_items(pl.Series([item.id for item in items]))
+    return [items[row] for row in places.argsort()]
+
+
 def from_table(
     table: Table,
     *,
@@ -89,7 +98,7 @@ def from_table(
     cluster_column = table.find("--cluster-field", cluster_field)
     clusters = table.filled_texts(cluster_column).to_list() if cluster_column else [None] * len(table)
     return Questions(
-        list(map(question_of, ids, relevant, retrieved, grounded, clusters)),
+        in_id_order(list(map(question_of, ids, relevant, retrieved, grounded, clusters))),
         "verdict" if verdict_column else "citation" if cited_column else None,
         inputs=table.inputs,
     )
@@ -124,7 +133,8 @@ def from_trec(run: FilePath, qrels: FilePath) -> Questions:
     if grades.keys().isdisjoint(rankings):
         cause = f"no query has judgments: the run has {min(rankings)!r}, and the qrels {min(grades)!r}"
         raise InputError(cause, str(run), "Check that both files name the queries the same way.")
-    items = [Question(query, Ranking.of(rankings.get(query, ()), grades[query])) for query in sorted(grades)]
+    items = [Question(query, Ranking.of(rankings.get(query, ()), grades[query])) for query in grades]
+    items = in_id_order(items)
     findings = []
     if absent := sorted(grades.keys() - rankings.keys()):
         findings.append(

@@ -81,9 +81,7 @@ def rag_report(questions: Questions, scores: Scores, confidence: float) -> RagRe
     metrics = {name: _estimate(items, values, confidence) for name, values in scores.items()}
     if questions.grounding == "citation":
         for name in (GROUNDEDNESS, GROUNDEDNESS_IF_FOUND):
-            metrics[name] = msgspec.structs.replace(
-                metrics[name], method=f"{metrics[name].method} (citation proxy)"
-            )
+            metrics[name] = msgspec.structs.replace(metrics[name], method=f"{metrics[name].method} (citation proxy)")
     findings = [*questions.findings, *_findings(questions, scores, metrics)]
 
     recall = [name for name in metrics if ".recall_at_" in name][-1]
@@ -159,9 +157,7 @@ def _findings(questions: Questions, scores: Scores, metrics: dict[str, Estimate]
         )
 
 
-def _unscored(
-    half: str, unscored: list[str], figures: dict[str, tuple[Estimate, list[float | None]]]
-) -> Finding:
+def _unscored(half: str, unscored: list[str], figures: dict[str, tuple[Estimate, list[float | None]]]) -> Finding:
     """Unscored questions bar a pass if, as failures, they would take a figure below its own interval."""
     message = f"The {half} figures leave out {counted(len(unscored), 'question')} with no result."
     remedy = "Run or judge them again."
