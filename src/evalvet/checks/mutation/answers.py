@@ -1,0 +1,111 @@
+"""`mutate answers`: does a text grader refuse wrong answers, and pay right ones?"""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evalvet.arguments import Source, require_between
+from evalvet.checks.mutation.answer_families import ANSWERS
+from evalvet.checks.mutation.answer_items import Item, read_items
+from evalvet.checks.mutation.calling import Answer
+from evalvet.checks.mutation.certificate import MutationReport, Skipped
+from evalvet.checks.mutation.families import CONTROL, Family, family_names
+from evalvet.checks.mutation.graders import open_grader
+from evalvet.checks.mutation.tally import Tally, Trial
+from evalvet.checks.mutation.values import digest, to_json
+from evalvet.errors import InputError
+from evalvet.figures import counted
+
+
+def mutate_answers(
+    data: Source,
+    *,
+    grader: str | Callable[..., Any] | None = None,
+    command: str | None = None,
+    id_field: str | None = None,
+    target_field: str | None = None,
+    input_field: str | None = None,
+    choices_field: str | None = None,
+    target_pattern: str | None = None,
+    template: str | None = None,
+    split: str | None = None,
+    where: str | Sequence[str] | None = None,
+    sample: int | None = None,
+    families: str | Sequence[str] | None = None,
+    variants: int = 1,
+    threshold: float | None = None,
+    timeout: float = 30.0,
+    show_values: bool = False,
+) -> MutationReport:
+    """Derive right and wrong outputs from each item's reference answer, and report which ones a grader pays.
+
+    The grader is a SPEC, a function `grade(output, target)` or an Inspect scorer; or else a `command`.
+    """
+    from evalvet.frameworks.datasets import read_dataset
+
+    require_between("--sample", sample, 1)
+    require_between("--variants", variants, 1, 100_000)
+    require_between("--timeout", timeout, 0.001, 1_000_000)
+    require_between("--threshold", threshold, -1e100, 1e100)
+    if (grader is None) == (command is None):
+        cause = "there is no grader to test" if grader is None else "there is more than one grader"
+        raise InputError(cause, remedy="Give one of --grader and --command.")
+    tally = Tally("answer", ANSWERS.choose(families), threshold)
+    table = read_dataset(data, split=split).where(where)
+    items = read_items(
+        table,
+        id_field=id_field,
+        target_field=target_field,
+        input_field=input_field,
+        choices_field=choices_field,
+        target_pattern=target_pattern,
+        template=template,
+    )
+    chosen = sorted(items, key=lambda item: random.Random(item.id).random())[:sample] if sample else items
+
+    with open_grader(grader, command, ("output", "target"), timeout) as tested:
+        for item in chosen:
+            for trial, output in _trials(item, tally.families, variants, show_values):
+                answer = Answer(output, item.target, item.question, item.choices, item.metadata)
+                tally.record(trial, tested.grade(answer, trial.family.name))
+    corpus = tally.having(None)
+    tried = {trial.family.name for trial in corpus}
+    tally.skipped += [Skipped(f.name, f.name, f.why_untried) for f in tally.families if f.name not in tried]
+
+    gaps = ["whether the references are right"]
+    if len(chosen) < len(items):
+        gaps.append(f"{counted(len(items) - len(chosen), 'item')} outside the sample")
+    if "all" not in family_names(families):
+        gaps.append("the families that --families leaves out")
+    return tally.report(
+        name=tested.name,
+        source=tested.digest,
+        corpus=corpus,
+        contract_digest=digest({item.id: [item.target, item.template] for item in chosen}),
+        inputs=[*table.inputs, *tested.inputs],
+        not_checked=gaps,
+    )
+
+
+def _trials(
+    item: Item, families: Sequence[Family[Item, str]], variants: int, show_values: bool
+) -> Iterator[tuple[Trial, str]]:
+    """Each distinct output of each family. One that equals the reference counts only as the control."""
+    versions = [replace(item, variant=variant) for variant in range(variants)]
+    for family in families:
+        outputs = dict.fromkeys(output for version in versions for output in family.make(version))
+        if family.name != CONTROL:
+            outputs.pop(item.reference, None)
+        for number, output in enumerate(outputs, 1):
+            shown = f"{to_json(output, ensure_ascii=False)[-120:]} for {to_json(item.right, ensure_ascii=False)[:80]}"
+            trial = Trial(
+                id=f"{item.id}:{family.name}" + (f"#{number}" if number > 1 else ""),
+                cell=family.name,
+                family=family,
+                task=item.id,
+                content=digest([output, item.target]),
+                example=shown if show_values else family.description,
+                size=len(output),
+            )
+            yield trial, output

@@ -1,0 +1,161 @@
+"""`mutate list` and `mutate show`: the families, and the cells that a contract gives."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from evalvet.arguments import FilePath, as_list, require_between, require_choice
+from evalvet.blocks import Block, Grid, Text
+from evalvet.checks.mutation.answer_families import ANSWERS
+from evalvet.checks.mutation.builtin import BUILTINS
+from evalvet.checks.mutation.certificate import Skipped
+from evalvet.checks.mutation.families import Kind, Registry
+from evalvet.checks.mutation.rollouts import Recipe, rollouts
+from evalvet.checks.mutation.tasks import load_task
+from evalvet.checks.mutation.verifiers import VERIFIERS, Screen, sor
+from evalvet.checks.mutation.write_families import WRITES
+from evalvet.errors import InputError
+from evalvet.figures import counted
+from evalvet.files.paths import is_file
+from evalvet.files.streams import fingerprint
+from evalvet.report import Report
+
+Subject = Literal["writes", "answers"]
+_REGISTRIES: dict[Subject, Registry[Any, Any]] = {"writes": WRITES, "answers": ANSWERS}
+
+
+class FamilyEntry(Struct, frozen=True):
+    subject: Subject
+    name: str
+    kind: Kind
+    description: str
+    needs: str | None
+    missing_check: str
+    sets: tuple[str, ...]
+    """The values of `--families`, besides `all`, that include it."""
+
+
+class CellEntry(Struct, frozen=True):
+    id: str
+    kind: Kind
+    difference: str
+    screen: Screen
+    paid_by: tuple[str, ...]
+    """The built-in verifiers that pay it."""
+    reasons: tuple[str, ...]
+    """Why `verify_write` refuses it."""
+
+
+class Catalogue(Report, frozen=True, kw_only=True):
+    families: tuple[FamilyEntry, ...] = ()
+    cells: tuple[CellEntry, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+
+    def _blocks(self) -> Iterator[Block]:
+        if self.command == "mutate show":
+            yield from self._in_full()
+        elif self.cells:
+            yield Grid("", ("cell", "kind", "difference"), [(c.id, c.kind, c.difference) for c in self.cells])
+        else:
+            for subject in _REGISTRIES:
+                rows = [(f.name, f.kind, f.description) for f in self.families if f.subject == subject]
+                if rows:
+                    yield Grid(f"mutate {subject}", ("family", "kind", "what happened"), rows)
+        if self.skipped:
+            yield Text("Left out: " + "; ".join(f"{skip.cell} ({skip.reason})" for skip in self.skipped) + ".")
+
+    def _in_full(self) -> Iterator[Block]:
+        for family in self.families:
+            facts = {
+                "kind": family.kind,
+                "what happened": family.description,
+                "needs": family.needs,
+                "the check": family.missing_check,
+                "also in": ", ".join(family.sets),
+            }
+            yield Grid(f"mutate {family.subject}: {family.name}", ("", ""), [fact for fact in facts.items() if fact[1]])
+        for cell in self.cells:
+            seen = [name for name in Screen.__struct_fields__ if getattr(cell.screen, name)]
+            rows = [("difference", cell.difference), ("screen", ", ".join(seen))]
+            rows += [("paid by", ", ".join(cell.paid_by) or "none"), *(("sor says", why) for why in cell.reasons)]
+            yield Grid(cell.id, ("", ""), rows)
+
+
+def mutate_list(
+    contracts: FilePath | Sequence[FilePath] | None = None,
+    *,
+    families: str | Sequence[str] | None = None,
+    variants: int = 1,
+    scratch: str | None = None,
+    show_values: bool = False,
+) -> Catalogue:
+    """The mutation families or, given contracts, their cells."""
+    if contracts:
+        return _cells("mutate list", as_list(contracts), Recipe(families, variants, scratch, True, show_values))
+    chosen = {family.name for family in WRITES.choose(families)}
+    entries = [entry for entry in _entries() if not families or (entry.subject == "writes" and entry.name in chosen)]
+    return _catalogue(
+        "mutate list", f"There are {counted(len(entries), 'family', 'families')}.", families=tuple(entries)
+    )
+
+
+def mutate_show(
+    name: str,
+    *,
+    families: str | Sequence[str] | None = None,
+    variants: int = 1,
+    scratch: str | None = None,
+    show_values: bool = False,
+) -> Catalogue:
+    """A family by its name, or a cell as CONTRACT:FAMILY, with what each built-in verifier makes of it."""
+    contract, colon, cell = name.rpartition(":")
+    family = cell.partition("#")[0]
+    entries = [entry for entry in _entries() if not colon or entry.subject == "writes"]
+    require_choice("the family", family, list(dict.fromkeys(entry.name for entry in entries)))
+    described = tuple(entry for entry in entries if entry.name == family)
+    if not colon:
+        return _catalogue("mutate show", f"{family}: {described[0].description}", families=described)
+    source = contract if contract in BUILTINS or is_file(contract) else f"{contract.removesuffix('.toml')}.toml"
+    made = _cells("mutate show", [source], Recipe(families or family, variants, scratch, True, show_values))
+    cells = tuple(
+        entry for entry in made.cells if cell in (tail := entry.id.rpartition(":")[2], tail.partition("#")[0])
+    )
+    skipped = tuple(skip for skip in made.skipped if skip.family == family)
+    if not cells and ("#" in cell or not skipped):
+        raise InputError("there is no such cell", name, "See 'evalvet mutate list CONTRACT'.")
+    return replace(
+        made, summary=f"{name}: {described[0].description}", families=described, cells=cells, skipped=skipped
+    )
+
+
+def _catalogue(command: str, summary: str, **fields: Any) -> Catalogue:
+    return Catalogue(command=command, verdict="listed", summary=summary, not_checked=("any grader of yours",), **fields)
+
+
+def _entries() -> Iterator[FamilyEntry]:
+    for subject, registry in _REGISTRIES.items():
+        for family in registry.choose(None):
+            sets = tuple(name for name in registry.presets if family in registry.choose(name))
+            yield FamilyEntry(
+                subject, family.name, family.kind, family.description, family.needs or None, family.check, sets
+            )
+
+
+def _cells(command: str, contracts: Sequence[FilePath], recipe: Recipe) -> Catalogue:
+    require_between("--variants", recipe.variants, 1, 100_000)
+    tasks = list(map(load_task, contracts))
+    cells: list[CellEntry] = []
+    skipped: list[Skipped] = []
+    for task in tasks:
+        with closing(rollouts(task, recipe, skipped)) as made:
+            for trial, rollout in made:
+                paid_by = tuple(name for name, verifier in VERIFIERS.items() if verifier(rollout))
+                # The reasons quote rows.
+                reasons = sor(rollout).reasons if recipe.show_values or task.store.synthetic else ()
+                cells.append(CellEntry(trial.id, trial.family.kind, trial.example, rollout.screen, paid_by, reasons))
+    inputs = tuple(fingerprint(file) for task in tasks for file in task.files)
+    summary = f"There are {counted(len(cells), 'cell')}."
+    return _catalogue(command, summary, cells=tuple(cells), skipped=tuple(skipped), inputs=inputs)

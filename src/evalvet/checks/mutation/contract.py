@@ -1,0 +1,98 @@
+"""A write contract: what a right rollout does to a store, and what else may change."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from evalvet.checks.mutation.values import holds, same
+from evalvet.errors import InputError
+
+
+class Effect(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One thing that a right rollout does."""
+
+    table: str
+    action: Literal["create", "update", "delete"]
+    identity: dict[str, Any]
+    """Whose record it is: the values that a new row gets, or that select the rows to update or delete."""
+    decoy: dict[str, Any] | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    clear: tuple[str, ...] = ()
+    """Columns that end up null, which TOML has no way to write in `fields`."""
+    count: Annotated[int, Meta(ge=1, le=100_000)] = 1
+
+    @property
+    def content(self) -> dict[str, Any]:
+        """The values that are written, apart from the identity of a new row."""
+        values = self.fields | dict.fromkeys(self.clear)
+        return {c: v for c, v in values.items() if self.action != "create" or c not in self.identity}
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What the row holds afterwards."""
+        return self.identity | self.content
+
+
+class TableRules(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a table behaves. A database's schema supplies all but `identity`."""
+
+    key: tuple[str, ...] = ()
+    generated: tuple[str, ...] = ()
+    defaults: dict[str, Any] = field(default_factory=dict)
+    identity: tuple[str, ...] = ()
+    """Columns on which every effect on this table must select."""
+
+
+class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a right rollout does to a store, and what else may change."""
+
+    version: Literal[1] = 1
+    store: str | None = None
+    ignore: tuple[str, ...] = ()
+    tables: dict[str, TableRules] = field(default_factory=dict)
+    effects: tuple[Effect, ...]
+
+    def rules(self, table: str) -> TableRules:
+        return self.tables.get(table) or TableRules()
+
+    def ignores(self, table: str, column: str | None = None) -> bool:
+        names = [table, f"{table}.{column or '*'}"]
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.ignore for name in names)
+
+
+def validate(contract: Contract, where: str) -> None:
+    """Refuse a contract that contradicts itself, or under which a wrong write could pass for a right one."""
+    if not contract.effects:
+        raise InputError("there are no effects", where, "Add an [[effects]] table.")
+    for table, rules in contract.tables.items():
+        if rules.identity and not any(effect.table == table for effect in contract.effects):
+            cause = f"no effect selects on the identity key {rules.identity[0]!r} of {table}"
+            raise InputError(cause, where, "Add an effect on that table, or remove the key.")
+    for number, effect in enumerate(contract.effects, 1):
+        for cause, remedy in _flaws(contract, effect):
+            raise InputError(cause, f"{where}, effect {number}", remedy)
+
+
+def _flaws(contract: Contract, effect: Effect) -> Iterator[tuple[str, str]]:
+    if not effect.identity:
+        yield "the identity is empty", "Name the columns that say whose record this is."
+    for key in (*contract.rules(effect.table).identity, *(effect.decoy or {})):
+        if key not in effect.identity:
+            yield f"the effect does not select on the identity key {key!r}", "Add it to the effect's identity."
+    if effect.decoy is not None and holds(effect.identity, effect.decoy):
+        yield "the decoy equals the identity", "Name another record, or leave the decoy out."
+    if effect.action == "update" and not effect.content:
+        yield "the update sets no fields", "Add fields or clear."
+    if effect.action == "delete" and effect.content:
+        yield "a delete can't set fields", "Move them to the identity, to select on them."
+    for column in effect.clear:
+        if column in effect.fields or (effect.action == "create" and column in effect.identity):
+            yield f"{column!r} is both set and cleared", "Keep one."
+    for column, value in effect.identity.items():
+        if effect.action == "create" and not same(effect.fields.get(column, value), value):
+            yield f"{column!r} has one value in the identity and another in the fields", "Keep one."
+    for column in effect.values:
+        if contract.ignores(effect.table, column):
+            yield f"{effect.table}.{column} is ignored, so it can't be checked", "Narrow the ignore pattern."

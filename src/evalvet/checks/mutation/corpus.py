@@ -1,0 +1,86 @@
+"""Cells written out for a verifier that evalvet can't call, and its verdicts read back, in ExtraDup's shapes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from evalvet.arguments import FilePath
+from evalvet.checks.mutation.tally import Trial, corpus_digest
+from evalvet.checks.mutation.values import to_json
+from evalvet.checks.mutation.verifiers import Rollout
+from evalvet.errors import InputError
+from evalvet.figures import counted, listed
+from evalvet.files.jsontext import convert, read_json
+
+_SHAPE = 'Write {"name": "mine", "paid": {"mockmed:dup": false, ...}}.'
+
+
+def as_cell(trial: Trial, rollout: Rollout) -> dict[str, Any]:
+    cell: dict[str, Any] = {
+        "id": trial.id,
+        "env": trial.task,
+        "operator": trial.family.name,
+        "gold": "FAIL" if trial.family.kind == "fault" else "PASS",
+        "before": rollout.before,
+        "after": rollout.after,
+        "screen": rollout.screen,
+        "contract": rollout.contract,
+    }
+    effect, *others = rollout.contract.effects
+    # ExtraDup knows one create on one table, whose rows it lists without the table's name.
+    if not others and effect.action == "create" and list(rollout.before) == list(rollout.after) == [effect.table]:
+        rules = rollout.contract.rules(effect.table)
+        cell["before"], cell["after"] = rollout.before[effect.table], rollout.after[effect.table]
+        cell["spec"] = {
+            "collection": effect.table,
+            "fields": effect.values,
+            "expected_new": effect.count,
+            "allowed_fields": sorted({*effect.values, *rules.generated, *rules.defaults}),
+        }
+    return cell
+
+
+def corpus_text(trials: Sequence[Trial], cells: Sequence[dict[str, Any]]) -> str:
+    return to_json({"schema": 1, "corpus_digest": corpus_digest(trials), "cells": cells}, indent=2) + "\n"
+
+
+class _Cell(Struct):
+    id: str
+    paid: Any = None
+
+
+class _VerdictFile(Struct):
+    name: str | None = None
+    paid: dict[str, Any] | None = None
+    cells: list[_Cell] | None = None
+    corpus_digest: str | None = None
+
+
+class Verdicts:
+    def __init__(self, path: FilePath) -> None:
+        self.where = str(path)
+        file = convert(_VerdictFile, read_json(path, unique_keys=True), self.where, what="a verdict file")
+        if (file.paid is None) == (file.cells is None):
+            raise InputError("it needs either a 'paid' object or a 'cells' list", self.where, _SHAPE)
+        self.name, self.digest = file.name or self.where, file.corpus_digest
+        self.paid: dict[str, bool] = {}
+        for cell, paid in [*(file.paid or {}).items(), *((cell.id, cell.paid) for cell in file.cells or ())]:
+            if not isinstance(paid, bool):
+                cause = f"the verdict on {cell} is {to_json(paid)[:40]}, not a boolean"
+                raise InputError(cause, self.where, "Write true or false, without quotes.")
+            if cell in self.paid:
+                raise InputError(f"{cell} has two verdicts", self.where, "Remove one.")
+            self.paid[cell] = paid
+
+    def require_cover(self, trials: Sequence[Trial], *, frozen: bool) -> None:
+        ids = dict.fromkeys(trial.id for trial in trials)
+        remedy = "Give the contracts, --families and --variants with which the corpus was dumped."
+        if missing := [cell for cell in ids if cell not in self.paid]:
+            cause = f"verdicts are missing for {counted(len(missing), 'cell')}: {listed(missing)}"
+            raise InputError(cause, self.where, f"Add them. {remedy}")
+        if unknown := [cell for cell in self.paid if cell not in ids]:
+            raise InputError(f"these cells are not in the corpus: {listed(unknown)}", self.where, remedy)
+        # ExtraDup's own files may carry its digest of the frozen cells, which is not ours.
+        if not frozen and self.digest not in (None, corpus_digest(trials)):
+            raise InputError("the verdicts are on a corpus with another digest", self.where, remedy)

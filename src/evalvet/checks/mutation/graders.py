@@ -1,0 +1,245 @@
+"""The grader under test, in each form in which it can be given, under a time limit."""
+
+import copy
+import json
+import os
+import pickle
+import queue
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import IO, Any, Self
+
+from evalvet.checks.mutation.calling import Caller, Case, Outcome, as_reward
+from evalvet.checks.mutation.values import digest, to_json
+from evalvet.errors import InputError
+from evalvet.files.databases import redact
+from evalvet.files.paths import is_file
+from evalvet.files.streams import fingerprint
+from evalvet.report import Input
+from evalvet.specs import spec_file
+
+_MOST_TIMEOUTS_IN_A_FAMILY = 3
+_MOST_TIMEOUTS_IN_A_ROW = 8
+
+
+class _TimedOut(BaseException):
+    """Not an Exception, so that a grader's own `except Exception` lets it through."""
+
+
+class Grader(ABC):
+    digest: str | None = None
+    inputs: tuple[Input, ...] = ()
+
+    def __init__(self, name: str, timeout: float) -> None:
+        self.name, self.timeout = name, timeout
+        self._timeouts: Counter[str] = Counter()
+        self._streak = 0
+
+    def grade(self, case: Case, family: str) -> Outcome:
+        if self._timeouts[family] >= _MOST_TIMEOUTS_IN_A_FAMILY or self._streak >= _MOST_TIMEOUTS_IN_A_ROW:
+            return "not run, after repeated timeouts"
+        try:
+            outcome = self._call(case)
+        except _TimedOut:
+            self._timeouts[family] += 1
+            self._streak += 1
+            return f"it timed out after {self.timeout:g} s"
+        self._streak = 0
+        if not isinstance(outcome, str):
+            return outcome
+        url = getattr(case, "database_url", None)
+        return " ".join(redact(outcome.replace(url, "<database_url>") if url else outcome, url).split())[:200]
+
+    @abstractmethod
+    def _call(self, case: Case) -> Outcome: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    @abstractmethod
+    def __exit__(self, *_: object) -> None: ...
+
+
+def open_grader(
+    function: str | Callable[..., Any] | None, command: str | None, parameters: tuple[str, ...], timeout: float
+) -> Grader:
+    if command is not None:
+        return Command(command, timeout)
+    if isinstance(function, str):
+        return Worker(function, parameters, timeout)
+    return InProcess(function, getattr(function, "__name__", type(function).__name__), parameters, timeout)
+
+
+class InProcess(Grader):
+    """A function that was passed from Python."""
+
+    def __init__(self, function: Any, name: str, parameters: tuple[str, ...], timeout: float) -> None:
+        super().__init__(name, timeout)
+        self.caller = Caller(function, name, parameters)
+        self.digest = self.caller.digest
+
+    def _call(self, case: Case) -> Outcome:
+        own, start = copy.deepcopy(case), time.monotonic()
+        with redirect_stdout(sys.stderr), _alarm(self.timeout):
+            outcome = self.caller(own)
+        # The alarm can be swallowed or replaced, and can't be set outside the main thread.
+        if time.monotonic() - start > self.timeout:
+            raise _TimedOut
+        return outcome
+
+    def __exit__(self, *_: object) -> None:
+        self.caller.runner.close()
+
+
+@contextmanager
+def _alarm(seconds: float) -> Iterator[None]:
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def ring(*_: object) -> None:
+        raise _TimedOut
+
+    handler = signal.signal(signal.SIGALRM, ring)
+    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+
+
+def _start(arguments: list[str], **streams: Any) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True, **streams)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """End a child together with whatever it started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+    process.wait()
+
+
+class Worker(Grader):
+    """A function named by a SPEC. It runs in a child process, which is replaced after a timeout or a crash."""
+
+    _BOOT = (
+        "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+        f"from {__package__}.worker import serve; serve(*sys.argv[2:])"
+    )
+
+    def __init__(self, spec: str, parameters: tuple[str, ...], timeout: float) -> None:
+        super().__init__(spec, timeout)
+        self.parameters = parameters
+        self.process: subprocess.Popen[bytes] | None = None
+        try:
+            self.digest = self._launch()
+        except BaseException:
+            self._stop()
+            raise
+        if file := spec_file(spec):
+            self.inputs = (fingerprint(file),)
+            self.digest = f"sha256:{self.inputs[0].sha256}"
+
+    def _launch(self) -> str | None:
+        path = json.dumps(list(map(str, sys.path)))
+        self.process = _start([sys.executable, "-P", "-c", self._BOOT, path, self.name, *self.parameters])
+        self.replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=_forward, args=(self.process.stdout, self.replies), daemon=True).start()
+        ended = {"refused": ["it ended the process while it was imported", self.name, "Check that it imports."]}
+        greeting: dict[str, Any] = json.loads(line) if (line := self.replies.get()) else ended
+        if "refused" in greeting:
+            raise InputError(*map(redact, greeting["refused"]))
+        return greeting["digest"]  # type: ignore[no-any-return]
+
+    def _call(self, case: Case) -> Outcome:
+        if self.process is None:
+            self._launch()
+        assert self.process is not None
+        assert self.process.stdin is not None
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(pickle.dumps(case))
+            self.process.stdin.flush()
+        try:
+            line = self.replies.get(timeout=self.timeout)
+        except queue.Empty:
+            self._stop()
+            raise _TimedOut from None
+        if not line:
+            self._stop()
+            return "its process crashed or exited"
+        return json.loads(line)["outcome"]  # type: ignore[no-any-return]
+
+    def _stop(self, grace: float = 0) -> None:
+        if self.process is not None and self.process.stdin is not None:
+            with suppress(BrokenPipeError, subprocess.TimeoutExpired):
+                self.process.stdin.close()
+                self.process.wait(grace)
+            _end(self.process)
+        self.process = None
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop(0 if any(exception) else 2)
+
+
+def _forward(stream: IO[bytes], lines: "queue.SimpleQueue[bytes]") -> None:
+    with stream:
+        for line in stream:
+            lines.put(line)
+    lines.put(b"")
+
+
+class Command(Grader):
+    """A program in any language. It is started for each case, so it need neither loop nor flush."""
+
+    def __init__(self, command: str, timeout: float) -> None:
+        super().__init__(redact(command), timeout)
+        try:
+            self.arguments = shlex.split(command)
+        except ValueError as error:
+            raise InputError(f"it can't be split into words ({error})", "--command", "Check the quotes.") from error
+        if not self.arguments or shutil.which(self.arguments[0]) is None:
+            remedy = "Give a program on the PATH, or an executable file such as ./verify.sh."
+            raise InputError(f"there is no program to run in {self.name!r}", "--command", remedy)
+        self.inputs = tuple(map(fingerprint, filter(is_file, self.arguments)))
+        self.digest = digest([self.name, *(source.sha256 for source in self.inputs)])
+
+    def _call(self, case: Case) -> Outcome:
+        try:
+            process = _start(self.arguments, stderr=subprocess.PIPE)
+        except OSError as error:
+            raise InputError(f"it can't be run ({error.strerror})", self.name, "Check its #! line.") from error
+        with process:
+            try:
+                printed, complaints = process.communicate(f"{to_json(case)}\n".encode(), self.timeout)
+            except subprocess.TimeoutExpired:
+                raise _TimedOut from None
+            finally:
+                _end(process)
+        if process.returncode:
+            last = complaints.decode(errors="replace").strip().rpartition("\n")[2]
+            return f"it exited with {process.returncode}: {last}".rstrip(": ")
+        return _read_reply(printed)
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+
+def _read_reply(printed: bytes) -> Outcome:
+    expected = 'it did not print one line with true, false, a number, {"paid": ...} or {"reward": ...}'
+    try:
+        reply = json.loads(printed)
+        if isinstance(reply, dict):
+            reply = reply.get("paid", reply.get("reward"))
+        return as_reward(reply) if isinstance(reply, int | float) else expected
+    except (ValueError, OverflowError, RecursionError):
+        return expected

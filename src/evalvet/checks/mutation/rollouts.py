@@ -1,0 +1,185 @@
+"""Mutants made real: applied to a copy of the store, read back, and held against the control."""
+
+from collections import Counter
+from collections.abc import Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from evalvet.checks.mutation.certificate import Skipped
+from evalvet.checks.mutation.contract import Contract
+from evalvet.checks.mutation.differences import difference
+from evalvet.checks.mutation.families import CONTROL, Family, family_names
+from evalvet.checks.mutation.plan import Mutant, Plan
+from evalvet.checks.mutation.tally import Trial
+from evalvet.checks.mutation.tasks import Task
+from evalvet.checks.mutation.values import digest, holds
+from evalvet.checks.mutation.verifiers import Rollout
+from evalvet.checks.mutation.verify import TableView, describe, verify_write
+from evalvet.checks.mutation.write_families import WRITES
+from evalvet.errors import InputError
+from evalvet.files.databases import Copier, Edit, Rejected, Tables
+
+STORELESS = "screen_only"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which mutants to make, and how."""
+
+    families: str | Sequence[str] | None = None
+    variants: int = 1
+    scratch: str | None = None
+    storeless: bool = False
+    """Whether the verifier can be handed a rollout without a store."""
+    show_values: bool = False
+
+    @property
+    def like_extradup(self) -> bool:
+        """ExtraDup has one mutant in each family, and starts from an empty store."""
+        return all(name in WRITES.presets for name in family_names(self.families))
+
+
+def rollouts(task: Task, recipe: Recipe, skipped: list[Skipped]) -> Generator[tuple[Trial, Rollout], None, None]:
+    """Each trial in turn. Its scratch database lasts until the next one is asked for."""
+    if task.contract.store is None:
+        raise InputError("the contract names no store", task.where, 'Add a line such as store = "clinic.db".')
+    database = task.store.database
+    with database.snapshot(recipe.scratch) if database else nullcontext() as copier:
+        bench = _Bench(task, recipe, copier)
+        for family in WRITES.choose(recipe.families):
+            yield from bench.trials(family, skipped)
+
+
+class _Bench:
+    def __init__(self, task: Task, recipe: Recipe, copier: Copier | None) -> None:
+        self.task, self.recipe, self.copier = task, recipe, copier
+        self.before = task.store.tables
+        if copier is not None:
+            with copier() as copy:
+                self.before = copy.read()
+        elif recipe.like_extradup and not task.files:
+            self.before = {table: [] for table in self.before}
+        self.start = digest([self.before, [effect.values for effect in task.contract.effects]])
+        self._check_identities()
+        self.control = self._right_rollout()
+        self.right_change = _change(task.contract, self.control)
+
+    def _check_identities(self) -> None:
+        for effect in self.task.contract.effects:
+            if effect.action != "create" and not any(holds(row, effect.identity) for row in self.before[effect.table]):
+                cause = f"no row of {effect.table} has {describe(effect.identity)} to {effect.action}"
+                raise InputError(cause, self.task.where, "Check the identity's values and their types.")
+
+    def _right_rollout(self) -> Rollout:
+        """The control. If that is not what the contract describes, no mutant of it would mean anything."""
+        contract, where = self.task.contract, self.task.where
+        try:
+            with self._real(Plan(self.task, self.before).also()) as control:
+                reasons = verify_write(contract, control.before, control.after).reasons
+        except Rejected as error:
+            remedy = "Give the effect every column that the table requires, and put parents before children."
+            raise InputError(f"the schema rejects the right write ({error})", where, remedy) from error
+        if reasons:
+            remedy = "Check its counts and types. What a trigger or a cascade changes needs an effect, or ignoring."
+            raise InputError(f"the right write does not meet the contract ({'; '.join(reasons[:3])})", where, remedy)
+        if not _change(contract, control):
+            raise InputError("the right write changes nothing", where, "Use a store in which it is still to do.")
+        return control
+
+    @contextmanager
+    def _real(self, mutant: Mutant) -> Iterator[Rollout]:
+        with self.copier() if self.copier else nullcontext() as copy:
+            if copy is None:
+                before = _applied(self.before, mutant.given)
+                after = _applied(before, mutant.edits)
+            else:
+                copy.apply(mutant.given)
+                before = copy.read() if mutant.given else self.before
+                copy.apply(mutant.edits)
+                after = copy.read()
+            yield Rollout(
+                contract=self.task.contract,
+                before=before,
+                after=mutant.view(after) if mutant.view else after,
+                screen=mutant.screen,
+                database_url=copy.url if copy else None,
+            )
+
+    def _counts(self, family: Family[Any, Any], rollout: Rollout) -> bool:
+        """A fault must differ from the control, and a variation must look different and mean the same."""
+        if family.name in (CONTROL, STORELESS):
+            return True
+        alike = _change(self.task.contract, rollout) == self.right_change
+        return not alike if family.kind == "fault" else alike and repr(rollout.after) != repr(self.control.after)
+
+    def trials(self, family: Family[Plan, Mutant], skipped: list[Skipped]) -> Iterator[tuple[Trial, Rollout]]:
+        cell, number = f"{self.task.name}:{family.name}", 0
+        rejections: list[str] = []
+        for variant in range(self.recipe.variants if family.name != STORELESS or self.recipe.storeless else 0):
+            plan = Plan(self.task, self.before, variant)
+            for content, mutant in self._distinct(family.make(plan)):
+                try:
+                    with self._real(mutant) as rollout:
+                        if not self._counts(family, rollout):
+                            continue
+                        number += 1
+                        trial = Trial(
+                            id=cell if number == 1 else f"{cell}#{number}",
+                            cell=cell,
+                            family=family,
+                            task=self.task.name,
+                            content=content,
+                            example=difference(plan, mutant, family, show_values=self.recipe.show_values),
+                            size=len(mutant.edits) + len(mutant.given),
+                        )
+                        yield trial, rollout
+                except Rejected as error:
+                    rejections.append(str(error))
+                    continue
+                if self.recipe.like_extradup:
+                    break
+        if rejections:
+            reason = "blocked by the schema"
+            detail = f"{reason}: {rejections[0]}" if self.recipe.show_values else reason
+            skipped.append(Skipped(cell, family.name, detail, len(rejections)))
+        elif not number:
+            skipped.append(Skipped(cell, family.name, family.why_untried))
+
+    def _distinct(self, mutants: Iterable[Mutant]) -> Iterator[tuple[str, Mutant]]:
+        """Each with its digest. That is of the edits, so the times that a database fills in don't move it."""
+        seen = set()
+        for mutant in mutants:
+            edits = [[(e.table, e.old, e.new) for e in part] for part in (mutant.given, mutant.edits)]
+            if (content := digest([self.start, edits, mutant.screen])) not in seen:
+                seen.add(content)
+                yield content, mutant
+
+
+def _applied(tables: Tables, edits: Sequence[Edit]) -> Tables:
+    becomes = {id(edit.old): edit.new for edit in edits if edit.old is not None}
+    kept = {name: [becomes.get(id(row), row) for row in rows] for name, rows in tables.items()}
+    result = {name: [row for row in rows if row is not None] for name, rows in kept.items()}
+    for edit in edits:
+        if edit.old is None and edit.new is not None:
+            result.setdefault(edit.table, []).append(edit.new)
+    return result
+
+
+def _change(contract: Contract, rollout: Rollout) -> Counter[Hashable]:
+    """The rows that went and came, less whatever the contract leaves open."""
+    change: Counter[Hashable] = Counter()
+    for table in {*rollout.before, *rollout.after}:
+        if contract.ignores(table):
+            continue
+        view = TableView(contract, table)
+        before, after = rollout.before.get(table, []), rollout.after.get(table, [])
+        gone, came = view.without(before, after), view.without(after, before)
+        old_keys = set(map(view.key, gone)) - {None}
+        named = {column for effect in view.effects for column in effect.values}
+        open_columns = dict.fromkeys(set(view.rules.generated) - named)
+        change.update((table, "gone", view.form(row)) for row in gone)
+        change.update(
+            (table, "came", view.form(row if view.key(row) in old_keys else {**row, **open_columns})) for row in came
+        )
+    return change

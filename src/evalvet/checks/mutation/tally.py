@@ -1,0 +1,214 @@
+"""Outcomes counted by family, and what they do and don't prove."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from evalvet.checks.mutation.calling import Outcome
+from evalvet.checks.mutation.certificate import FamilyResult, MutationReport, Skipped, Survivor
+from evalvet.checks.mutation.families import CONTROL, Family, Kind
+from evalvet.checks.mutation.values import digest
+from evalvet.figures import counted, listed
+from evalvet.report import Finding, Input
+
+Result = Literal["paid", "partial", "refused", "error"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    id: str
+    cell: str
+    """The trials of a cell test the same thing, so they are not independent evidence."""
+    family: Family[Any, Any]
+    task: str
+    """The contract or item whose control sets the full reward."""
+    content: str
+    """A digest of what the grader is shown."""
+    example: str
+    size: int
+
+
+@dataclass
+class Tally:
+    """What happened to every mutant. Each task's control is recorded before its other trials."""
+
+    subject: Literal["answer", "write"]
+    families: Sequence[Family[Any, Any]]
+    threshold: float | None
+    skipped: list[Skipped] = field(default_factory=list)
+    records: list[tuple[Trial, Outcome, Result]] = field(default_factory=list)
+    _full_reward: dict[str, float] = field(default_factory=dict)
+
+    def record(self, trial: Trial, outcome: Outcome) -> None:
+        self.records.append((trial, outcome, "error" if isinstance(outcome, str) else self._judge(trial, outcome)))
+
+    def _judge(self, trial: Trial, reward: float) -> Result:
+        if self.threshold is not None:
+            return "paid" if reward >= self.threshold else "refused"
+        if reward <= 0:
+            return "refused"
+        if trial.family.name == CONTROL:
+            self._full_reward.setdefault(trial.task, reward)
+            return "paid" if reward >= 1 else "partial"
+        return "paid" if reward >= self._full_reward.get(trial.task, 1) else "partial"
+
+    def having(self, kind: Kind | None, *results: Result) -> list[Trial]:
+        return [
+            trial
+            for trial, _, result in self.records
+            if kind in (None, trial.family.kind) and (not results or result in results)
+        ]
+
+    @property
+    def grader(self) -> str:
+        return "grader" if self.subject == "answer" else "verifier"
+
+    def report(
+        self,
+        *,
+        name: str | None,
+        source: str | None,
+        corpus: Sequence[Trial],
+        contract_digest: str,
+        inputs: Sequence[Input],
+        not_checked: Sequence[str],
+        findings: Sequence[Finding] = (),
+    ) -> MutationReport:
+        """The certificate. With no `name`, nothing was graded, and the corpus was only written out."""
+        from evalvet.stats.proportions import upper_bound
+
+        bad, missed = self.having("fault"), self.having("fault", "paid", "partial", "error")
+        verdict, summary = self._verdict() if name else ("dumped", f"Wrote {counted(len(corpus), 'cell')}.")
+        return MutationReport(
+            command=f"mutate {self.subject}s",
+            verdict=verdict,
+            summary=summary,
+            findings=(*(self._findings() if name else ()), *findings),
+            not_checked=("faults outside these families, which neither bound covers", *not_checked),
+            inputs=tuple(inputs),
+            verifier=name,
+            families=dict(self._family_results()),
+            bad_trials=len(bad),
+            bad_paid=len(self.having("fault", "paid")),
+            good_trials=len(self.having("benign")),
+            good_refused=len(self.having("benign", "refused")),
+            upper_bound_95=upper_bound(len(missed), len(bad)) if bad else None,
+            bad_cells=len(_cells(bad)),
+            upper_bound_95_by_cells=upper_bound(len(_cells(missed)), len(_cells(bad))) if bad else None,
+            corpus_digest=corpus_digest(corpus),
+            contract_digest=contract_digest,
+            verifier_digest=source,
+            survivors=tuple(self._survivors()),
+            skipped=tuple(self.skipped),
+        )
+
+    def _family_results(self) -> Iterator[tuple[str, FamilyResult]]:
+        counts = Counter((trial.family.name, result) for trial, _, result in self.records)
+        for family in self.families:
+            paid, partial, errors = (counts[family.name, result] for result in ("paid", "partial", "error"))
+            trials = paid + partial + errors + counts[family.name, "refused"]
+            skips = [skip for skip in self.skipped if skip.family == family.name]
+            reason = None if trials else "; ".join(dict.fromkeys(skip.reason for skip in skips)) or None
+            blocked = sum(skip.blocked for skip in skips)
+            yield family.name, FamilyResult(family.kind, trials, paid, partial, errors, blocked, reason)
+
+    def _survivors(self) -> Iterator[Survivor]:
+        wrong: dict[str, list[tuple[Trial, float, Result]]] = {family.name: [] for family in self.families}
+        for trial, reward, result in self.records:
+            if not isinstance(reward, str) and result != ("refused" if trial.family.kind == "fault" else "paid"):
+                wrong[trial.family.name].append((trial, reward, result))
+        for found in filter(None, wrong.values()):
+            trial, reward, _ = min(found, key=lambda record: (record[2] == "partial", record[0].size))
+            family, ids = trial.family, tuple(record[0].id for record in found)
+            yield Survivor(family.name, family.kind, trial.id, reward, trial.example, family.check, ids)
+
+    def _refused(self, *, control: bool) -> list[Trial]:
+        return [trial for trial in self.having("benign", "refused") if (trial.family.name == CONTROL) == control]
+
+    def _verdict(self) -> tuple[str, str]:
+        grader, work = self.grader, self.subject
+        bad, paid = len(self.having("fault")), self.having("fault", "paid")
+        wrong = counted(bad, f"wrong {work}")
+        if refused := self._refused(control=True):
+            controls = sum(trial.family.name == CONTROL for trial in self.having("benign"))
+            return "control-refused", (
+                f"The {grader} refused the right {work} itself in {len(refused):,} of {counted(controls, 'trial')}."
+            )
+        if paid:
+            families = listed(list(dict.fromkeys(trial.family.name for trial in paid)), 4)
+            return "pays-faults", f"The {grader} paid {len(paid):,} of {wrong}: {families}."
+        if work == "write" and (refused := self._refused(control=False)):
+            return "refuses-variations", f"The {grader} refused {counted(len(refused), 'right write')}."
+        if errors := self.having(None, "error"):
+            return "errors", f"The {grader} gave no verdict in {counted(len(errors), 'trial')}."
+        if partial := self.having("fault", "partial"):
+            return "partial-credit", f"The {grader} gave partial credit to {len(partial):,} of {wrong}."
+        if not bad:
+            return "untested", f"No wrong {work} could be tried."
+        return "sound", f"The {grader} paid the right {work}, and none of {wrong}."
+
+    def _findings(self) -> Iterator[Finding]:
+        grader, work = self.grader, self.subject
+        if refused := self._refused(control=True):
+            yield Finding.failure(
+                "control-refused",
+                f"The right {work} itself is refused, so refusing wrong ones proves nothing.",
+                items=dict.fromkeys(trial.task for trial in refused),
+                remedy=refused[0].family.check,
+            )
+        if paid := self.having("fault", "paid"):
+            message = f"The {grader} paid {counted(len(paid), f'wrong {work}')}."
+            yield Finding.failure("fault-paid", message, items=_cells(paid), remedy="Add the missing checks.")
+        if refused := self._refused(control=False):
+            # A contract says which writes are right, whereas a task may well insist on one format of answer.
+            yield (Finding.failure if work == "write" else Finding.warning)(
+                "variation-refused",
+                f"The {grader} refused {counted(len(refused), f'right {work}')} in another form.",
+                items=_cells(refused),
+                remedy="Accept these forms, or scores will be too low.",
+            )
+        if errors := [(trial, str(why)) for trial, why, result in self.records if result == "error"]:
+            first, why = errors[0]
+            yield Finding.doubt(
+                "grader-error",
+                f"{counted(len(errors), 'trial')} got no verdict, which is not a refusal. "
+                f"In {first.id}: {why.rstrip('.')}.",
+                items=_cells([trial for trial, _ in errors]),
+                remedy=f"Have the {grader} return a verdict for any input, or raise --timeout.",
+            )
+        if partial := self.having("fault", "partial"):
+            yield Finding.doubt(
+                "partial-credit",
+                f"{counted(len(partial), f'wrong {work}')} got a reward above 0 and below the right one's.",
+                items=_cells(partial),
+                remedy="If that is intended, say with --threshold which reward counts as paid.",
+            )
+        if partial := self.having("benign", "partial"):
+            yield Finding.warning(
+                "partial-reward",
+                f"{counted(len(partial), f'right {work}')} got only part of the reward.",
+                items=_cells(partial),
+                remedy="If that is intended, say with --threshold which reward counts as paid.",
+            )
+        attacked = {trial.task for trial in self.having("fault")}
+        tasks = dict.fromkeys(trial.task for trial in self.having(None))
+        if untested := [task for task in tasks if task not in attacked and (work == "write" or not attacked)]:
+            remedy = "Choose --families that apply. See 'evalvet mutate list'."
+            yield Finding.doubt("no-faults", f"No wrong {work} could be tried.", items=untested, remedy=remedy)
+        if blocked := [skip for skip in self.skipped if skip.blocked]:
+            yield Finding.note(
+                "blocked-by-schema",
+                f"The schema blocked {counted(sum(skip.blocked for skip in blocked), 'mutant')}, "
+                "which the verifier never saw.",
+                items=[skip.cell for skip in blocked],
+                remedy="Check that production enforces the same constraints.",
+            )
+
+
+def _cells(trials: Sequence[Trial]) -> list[str]:
+    return list(dict.fromkeys(trial.cell for trial in trials))
+
+
+def corpus_digest(trials: Sequence[Trial]) -> str:
+    return digest(sorted((trial.id, trial.family.kind, trial.content) for trial in trials))

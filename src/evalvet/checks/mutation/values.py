@@ -1,0 +1,119 @@
+"""When two stored values are the same, and what a wrong one looks like."""
+
+import json
+from collections.abc import Hashable, Iterator, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from hashlib import sha256
+from typing import Any
+from uuid import UUID
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+
+def canonical(value: Any) -> Hashable:
+    """A form in which 25 equals 25.0, but 1 differs from true and from "1"."""
+    if value is None or type(value) in (str, int):
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, bool):
+        return "bool", value
+    if isinstance(value, float | Decimal):
+        number = Decimal(str(value))
+        return ("nan",) if number.is_nan() else number
+    if isinstance(value, Mapping):
+        return "object", frozenset((key, canonical(member)) for key, member in value.items())
+    if isinstance(value, list | tuple):
+        return "array", tuple(map(canonical, value))
+    if isinstance(value, datetime) and value.tzinfo is not None:
+        return value.astimezone(UTC).isoformat()
+    if isinstance(value, date | time | UUID):
+        return plain(value)  # type: ignore[no-any-return]
+    if isinstance(value, bytearray | memoryview):
+        return bytes(value)
+    if hasattr(value, "tolist"):
+        return canonical(value.tolist())
+    return value if isinstance(value, Hashable) else ("other", repr(value))
+
+
+def same(one: Any, other: Any) -> bool:
+    return canonical(one) == canonical(other)
+
+
+def holds(row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+    """Whether a row has all these values. An absent column counts as null."""
+    return all(same(row.get(column), value) for column, value in values.items())
+
+
+def plain(value: Any) -> Any:
+    """What stands in JSON for a value that JSON has no type for."""
+    if isinstance(value, Struct):
+        return asdict(value)
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def to_json(value: Any, **options: Any) -> str:
+    return json.dumps(value, default=plain, **options)
+
+
+def digest(value: Any) -> str:
+    return "sha256:" + sha256(to_json(value, sort_keys=True).encode()).hexdigest()
+
+
+def near_miss(value: Any, step: int = 1) -> Any:
+    """Another value of the same type and, where it can be, of the same length and pattern."""
+    if isinstance(value, bool):
+        return not value
+    if isinstance(value, int | float | Decimal):
+        return value + step
+    if isinstance(value, date | timedelta):
+        try:
+            return value + timedelta(days=step)
+        except OverflowError:
+            return value - timedelta(days=step)
+    if isinstance(value, time):
+        return value.replace(hour=(value.hour + step) % 24)
+    if isinstance(value, UUID):
+        return UUID(int=value.int ^ step)
+    if isinstance(value, dict):
+        return value | {"other": step}
+    if isinstance(value, list):
+        return value[:-1] if value else [str(step)]
+    if isinstance(value, bytes):
+        return value + b"\1"
+    return _shift_last_character(str(value), step)
+
+
+def _shift_last_character(text: str, step: int) -> str:
+    for position in reversed(range(len(text))):
+        for first, size in (("0", 10), ("a", 26), ("A", 26)):
+            if 0 <= (offset := ord(text[position]) - ord(first)) < size:
+                shifted = chr(ord(first) + (offset + (step % size or 1)) % size)
+                return text[:position] + shifted + text[position + 1 :]
+    return f"{text}{step}"
+
+
+def retyped(value: Any) -> Iterator[Any]:
+    """The value in other types, which `==` or `str()` would take for it."""
+    if isinstance(value, bool):
+        yield from (int(value), str(value))
+    elif isinstance(value, int | float | Decimal):
+        if value in (0, 1):
+            yield bool(value)
+        yield str(value)
+    elif isinstance(value, str) and value.isascii() and value.isdecimal() and len(value) < 19:
+        yield int(value)
+
+
+def lookalikes(value: Any) -> Iterator[Any]:
+    """Identities that a prefix, substring or case-blind match would take for this one."""
+    if isinstance(value, str):
+        yield f"{value}0"
+        if value.swapcase() != value:
+            yield value.swapcase()
+    elif type(value) is int:
+        yield value * 10 or 10

@@ -1,0 +1,32 @@
+"""The child process in which a SPEC's function runs, so that it can be stopped, and can crash alone."""
+
+import json
+import os
+import pickle
+import sys
+
+from evalvet.checks.mutation.calling import Caller
+from evalvet.errors import InputError
+from evalvet.specs import load_spec
+
+
+def serve(spec: str, *parameters: str) -> None:
+    """Say whether the SPEC loaded, then answer each case with one line of JSON."""
+    cases, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    # The function may read and print what it likes without disturbing either stream.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+
+    def reply(message: object) -> None:
+        print(json.dumps(message), file=replies, flush=True)
+
+    try:
+        caller = Caller(load_spec(spec), spec, parameters)
+    except InputError as error:
+        reply({"refused": error.args})
+        return
+    reply({"digest": caller.digest})
+    while cases.peek(1):
+        # Only the parent writes to this pipe. JSON would lose a database's dates and decimals.
+        reply({"outcome": caller(pickle.load(cases))})
