@@ -5,6 +5,7 @@
 writes seeded data into `folder`, at `scale` times the usual size, and yields what to run on it.
 """
 
+import os
 import statistics
 import subprocess
 import sys
@@ -53,14 +54,17 @@ class Cost:
     """The peak of the largest single process."""
 
 
+def _environment() -> dict[str, str]:
+    """Bytecode is cached, as in any installation: compiling would cost both sides more than some jobs."""
+    return {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+
 def run_once(entrant: Entrant) -> Cost:
     with tempfile.NamedTemporaryFile("r") as cost:
         command = [sys.executable, "-S", "-c", _LAUNCHER, cost.name, *map(str, entrant.command)]
-        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        done = subprocess.run(command, capture_output=True, text=True, check=True, env=_environment())
         if not done.stdout or not entrant.is_right(done.stdout):
-            raise SystemExit(
-                f"{entrant.name} gave a wrong answer:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
-            )
+            raise SystemExit(f"{entrant.name} gave a wrong answer:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
         return Cost(*map(float, cost.read().split()))
 
 

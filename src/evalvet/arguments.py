@@ -3,11 +3,9 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias, TypeVar, overload
+from typing import Any, Protocol, TypeAlias
 
 from evalvet.errors import InputError, did_you_mean
-
-T = TypeVar("T")
 
 
 class Frame(Protocol):
@@ -21,14 +19,6 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = FilePath | Frame | Sequence[Mapping[str, Any]]
 
 
-@overload
-def as_list(value: str | Sequence[str] | None) -> list[str]: ...
-@overload
-def as_list(value: FilePath | Sequence[FilePath] | None) -> list[FilePath]: ...
-@overload
-def as_list(value: int | Sequence[int] | None) -> list[int]: ...
-@overload
-def as_list(value: T | Sequence[T] | None) -> list[T]: ...
 def as_list(value: Any) -> list[Any]:
     """A repeatable argument as a list, so that a caller may give one value without brackets."""
     if value is None:

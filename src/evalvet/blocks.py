@@ -1,7 +1,8 @@
 """What a report is drawn with. Checks build these and renderers draw them; neither knows the other.
 
 Every string is plain text, and may come from a user's file: renderers escape it. A block marked
-`detail` is left out of the terminal, which holds a screen at most.
+`detail` is left out of the terminal, which holds a screen at most. One marked `brief` stands in for it
+there, and is drawn nowhere else.
 """
 
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ def cell_text(cell: Cell) -> str:
 @dataclass(frozen=True)
 class _Block:
     detail: bool = field(default=False, kw_only=True)
+    brief: bool = field(default=False, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ Severity: TypeAlias = Literal["error", "warning", "note"]
 
 EXIT_CODES: dict[Status, int] = {"pass": 0, "fail": 2, "inconclusive": 4}
 EXIT_BAD_INPUT = 3
+BAD_INPUT = "bad-input"
+"""The code of the finding that stands for a check which could not run, in a report on several."""
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -27,6 +29,7 @@ class Finding(msgspec.Struct, frozen=True):
     remedy: str = ""
     effect: Literal["fail", "inconclusive"] | None = None
     """What this finding alone makes of the report's status."""
+    waived: bool = False
 
     @classmethod
     def failure(cls, code: str, message: str, *, items: Iterable[str] = (), remedy: str = "") -> Self:
@@ -90,7 +93,8 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES[self.status]
+        bad_input = any(finding.code == BAD_INPUT for finding in self.findings)
+        return EXIT_BAD_INPUT if bad_input else EXIT_CODES[self.status]
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON report as plain Python values."""

@@ -15,7 +15,8 @@ from evalvet.cli.options import flag, option
 from evalvet.errors import InputError
 from evalvet.files.paths import is_file
 from evalvet.files.writing import refuse_overwrite, unwritable, write_file
-from evalvet.report import Report
+from evalvet.render.text import visible
+from evalvet.report import BAD_INPUT, Report
 
 # Each format is a module of evalvet.render with a `render(report)` function.
 _FORMATS = {"json": "JSON", "markdown": "Markdown", "html": "one HTML page", "junit": "JUnit XML"}
@@ -65,6 +66,9 @@ def reporting(command: Callable[..., Report]) -> Callable[..., None]:
             _print(renderers[piped[0]](report), "utf-8")
         elif not shared["quiet"]:
             _print(_for_terminal(report))
+        for finding in report.findings:
+            if finding.code == BAD_INPUT:
+                typer.echo(visible(f"evalvet: error: {finding.message} {finding.remedy}"), err=True)
         raise typer.Exit(report.exit_code)
 
     own = inspect.signature(command).parameters.values()

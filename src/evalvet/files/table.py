@@ -156,7 +156,8 @@ class Table(ABC):
 
     def scores(self, field: str) -> NDArray[np.float64]:
         """A column of numbers, percentages or verdicts, with NaN where there is none. See `parse_score`."""
-        series = self._series(field)
+        # Where commas mark decimals, a point may mark thousands, and only the slow path looks for that.
+        series = None if self.separator == ";" else self._series(field)
         if series is not None and (series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.String)):
             numbers = series.cast(pl.Float64, strict=False)
             if numbers.null_count() == series.null_count() and not (numbers.fill_nan(0).abs() > 1e100).any():
@@ -166,7 +167,10 @@ class Table(ABC):
     def _parse_scores(self, field: str) -> NDArray[np.float64]:
         values = self.values(field)
         spellings = {value for value in values if isinstance(value, str)}
-        decimal_comma = any(map(shows_decimal_comma, spellings))
+        cells = spellings
+        if self.separator == ";":
+            cells = {cell for column in self.columns for cell in self.values(column) if "," in cell}
+        decimal_comma = any(map(shows_decimal_comma, cells))
         known: dict[str, float | None] = {}
         numbers = []
         try:

@@ -5,7 +5,8 @@ A framework is a module named in `_READERS` with two functions:
     locate(path, head) -> Path | None   the main file of the run that this file belongs to, if it is one of its
     read(path) -> list[Run]             one run for each system in that file
 
-Readers are imported on first use, so that a command that reads no run does not pay for them.
+Beside its name stand the signs of its files. The module is imported only when a file's head holds one of
+them, so that reading a plain table does not pay for every reader.
 """
 
 import os
@@ -28,7 +29,12 @@ if TYPE_CHECKING:
     from evalvet.frameworks.tables import Columns
     from evalvet.runs import Run
 
-_READERS = ("inspect", "lm_eval", "promptfoo", "verifiers")
+_READERS = {
+    "inspect": (b"PK\x03\x04", b'"eval"'),
+    "lm_eval": (b'"doc_id"', b'"results"'),
+    "promptfoo": (b'"evalId"', b'"promptIdx"', b'"gradingResult"', b",Status,Score,"),
+    "verifiers": (b'"traces"', b'"example_id"'),
+}
 TABLE_SUFFIXES = frozenset({".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".xlsx"})
 
 
@@ -37,10 +43,11 @@ def locate_log(path: Path) -> tuple[ModuleType, Path] | None:
     if not is_file(path):
         return None
     head = text_head(path)
-    for name in _READERS:
-        reader = import_module(f"evalvet.frameworks.{name}")
-        if (main := reader.locate(path, head)) is not None:
-            return reader, main
+    for name, signs in _READERS.items():
+        if any(sign in head for sign in signs):
+            reader = import_module(f"evalvet.frameworks.{name}")
+            if (main := reader.locate(path, head)) is not None:
+                return reader, main
     return None
 
 
@@ -59,11 +66,8 @@ def find_runs(pattern: FilePath, columns: "Columns") -> list[Path]:
                 found.append(file)
             elif log := locate_log(file):
                 found.append(log[1])
-            elif TABLE_SUFFIXES.intersection(suffix.lower() for suffix in file.suffixes):
-                # A folder also holds datasets and settings. A table counts if it can be read as a run.
-                with suppress(InputError):
-                    tables.read(file, columns)
-                    found.append(file)
+            elif TABLE_SUFFIXES & {suffix.lower() for suffix in file.suffixes} and tables.may_be_run(file, columns):
+                found.append(file)
     if not found:
         remedy = "Name a log of Inspect, lm-eval, promptfoo or verifiers, or a table of scores."
         raise InputError("there is no run in this folder", str(pattern), remedy)

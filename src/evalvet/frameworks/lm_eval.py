@@ -17,6 +17,8 @@ from evalvet.items import digest
 from evalvet.runs import Metric, Reported, Run, Task
 
 _STAMP = r"\d{4}-\d\d-\d\dT[\d.-]*\d"
+# `results` is the first key, and `configs` follows, unless hundreds of tasks push it out of sight.
+_RESULTS = re.compile(rb'\A\s*\{\s*"results"\s*:\s*\{|"configs"\s*:\s*\{')
 _ID_KEYS = ("id", "question_id", "task_id", "qid", "uid")
 _PROMPT_KEYS = ("doc_to_text", "description", "num_fewshot", "target_delimiter", "gen_prefix")
 
@@ -46,7 +48,7 @@ class _Sample(Struct):
 
 
 def locate(path: Path, head: bytes) -> Path | None:
-    if re.search(rb'"results"\s*:\s*\{', head) and re.search(rb'_stderr,|"alias"', head):
+    if _RESULTS.search(head) and re.search(rb'_stderr,|"alias"', head):
         return path
     if b'"doc_id"' in head and b'"doc"' in head and (b'"filtered_resps"' in head or _task_of(path)):
         stamp = re.search(_STAMP, path.name)

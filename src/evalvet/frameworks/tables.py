@@ -1,8 +1,10 @@
 """Any table with one row for each trial."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from functools import cache
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +12,7 @@ import polars as pl
 
 from evalvet.arguments import Source, as_list
 from evalvet.errors import InputError
+from evalvet.files.jsontext import read_json
 from evalvet.files.reading import read_table
 from evalvet.files.table import ID_COLUMNS, Table, loosely
 from evalvet.runs import Contents, Indices, Metric, Run, Task, index_items, usual_trials
@@ -74,6 +77,21 @@ def read(source: Source, columns: Columns) -> list[Run]:
         )
         for name, part in parts.items()
     ]
+
+
+def may_be_run(path: Path, columns: Columns) -> bool:
+    """A folder also holds datasets and settings. A damaged table may be the very run that was meant."""
+    try:
+        table = read_table(path)
+    except InputError:
+        # JSON that parses but is no table is some tool's settings.
+        with suppress(InputError):
+            read_json(path)
+            return False
+        return True
+    if named := as_list(columns.score_field or columns.metric):
+        return any(map(table.resolve, named))
+    return bool(table.named(_SCORES)) or any(column.startswith(_RAG_SCORES) for column in table.columns)
 
 
 def _systems(table: Table, given: str | None) -> pl.Series | None:

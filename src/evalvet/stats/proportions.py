@@ -1,7 +1,5 @@
 """Intervals for a count of successes among independent trials."""
 
-import math
-
 from scipy import special
 
 from evalvet.figures import Estimate
@@ -32,13 +30,3 @@ def clopper_pearson(successes: float, trials: float, confidence: float = 0.95) -
     one_sided = (1 + confidence) / 2
     low, high = lower_bound(successes, trials, one_sided), upper_bound(successes, trials, one_sided)
     return Estimate(successes / trials, low, high, "clopper-pearson")
-
-
-def wilson(successes: float, trials: float, confidence: float = 0.95) -> Estimate:
-    """The score interval (Wilson, 1927). It covers as little as 90% alone, so it serves only as a part."""
-    if trials <= 0:
-        return Estimate(None, None, None, "wilson")
-    z = normal_quantile(confidence)
-    centre = (successes + z * z / 2) / (trials + z * z)
-    reach = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4) / (trials + z * z)
-    return Estimate(successes / trials, max(0.0, centre - reach), min(1.0, centre + reach), "wilson")

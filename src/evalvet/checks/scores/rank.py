@@ -13,11 +13,11 @@ from evalvet.arguments import Source, as_sources, require_confidence
 from evalvet.blocks import Block, Intervals
 from evalvet.checks.scores import caveats
 from evalvet.checks.scores.evidence import Evidence, decide
-from evalvet.checks.scores.pairing import Pairing
 from evalvet.errors import InputError
 from evalvet.figures import Estimate, counted, listed
 from evalvet.frameworks import read_runs
 from evalvet.frameworks.tables import Columns
+from evalvet.pairing import Pairing
 from evalvet.report import Finding, Report, status_of
 from evalvet.runs import Run, Scores, choose_scores
 from evalvet.stats.paired import FEWEST_CLUSTERS

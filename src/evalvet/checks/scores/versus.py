@@ -7,7 +7,6 @@ import numpy as np
 from evalvet.arguments import Source, as_list, require_between, require_confidence
 from evalvet.checks.scores import caveats
 from evalvet.checks.scores.evidence import WORST_FIRST, Decision, Evidence, Verdict, decide
-from evalvet.checks.scores.pairing import Pairing
 from evalvet.checks.scores.slices import category_fields, changes_by_slice
 from evalvet.checks.scores.versus_report import (
     ChangeSplit,
@@ -20,6 +19,7 @@ from evalvet.errors import InputError
 from evalvet.figures import Estimate
 from evalvet.frameworks import read_run
 from evalvet.frameworks.tables import Columns
+from evalvet.pairing import Pairing
 from evalvet.report import Finding, status_of
 from evalvet.runs import Mask, choose_scores
 from evalvet.stats.paired import items_to_settle

@@ -1,0 +1,150 @@
+"""evalvet.toml. Its tables and keys are derived from the commands' signatures, so there is one vocabulary."""
+
+import datetime
+import inspect
+import operator
+import os
+import types
+import typing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+import evalvet
+from evalvet.arguments import FilePath
+from evalvet.errors import InputError, did_you_mean
+from evalvet.files.streams import read_text
+from evalvet.files.toml import convert_toml, key_place, parse_toml
+from evalvet.report import Report
+
+COMMANDS = (
+    "score", "versus", "rank", "noise", "rag", "compare", "validate", "leaks", "judge",
+    "mutate answers", "mutate writes", "cohort report", "cohort verify", "verify",
+)  # fmt: skip
+# These make files or show progress. They judge nothing, so in a gate they would be a pass for free.
+_NOT_CHECKS = ("snapshot", "split", "init", "check", "demo")
+
+_Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+
+
+class Waiver(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Lets a known finding stand without failing the gate, through the day `expires`."""
+
+    code: _Text
+    reason: _Text
+    expires: datetime.date
+    items: Annotated[list[str | int], msgspec.Meta(min_length=1)] | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    """The command, numbered if it runs more than once."""
+    command: str
+    arguments: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    checks: Sequence[Check]
+    waivers: Sequence[Waiver]
+
+
+def function_of(command: str) -> Callable[..., Report]:
+    return getattr(evalvet, command.replace(" ", "_"))  # type: ignore[no-any-return]
+
+
+def _in_toml(annotation: Any) -> Iterator[Any]:
+    """The forms of an argument that TOML can spell. One value may stand for a list of one."""
+    origin, members = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin in (typing.Union, types.UnionType):
+        for member in members:
+            yield from _in_toml(member)
+    elif origin in (Sequence, list):
+        if forms := [form for form in _in_toml(members[0]) if typing.get_origin(form) is not list]:
+            yield from (*forms, list[reduce(operator.or_, forms)])  # type: ignore[misc]
+    elif origin is os.PathLike:
+        yield str
+    elif origin is Literal or annotation in (str, int, float, bool):
+        yield annotation
+
+
+def _table_type(command: str) -> Any:
+    function = function_of(command)
+    hints = typing.get_type_hints(function)
+    fields: list[Any] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind = reduce(operator.or_, _in_toml(hints[name]))
+        fields.append((name, kind) if parameter.default is parameter.empty else (name, kind, msgspec.UNSET))
+    table = _struct(command, fields)
+    return table | list[table]  # type: ignore[valid-type]
+
+
+def _struct(name: str, fields: list[Any]) -> Any:
+    title = name.title().replace(" ", "")
+    return msgspec.defstruct(title, fields, kw_only=True, rename="kebab", forbid_unknown_fields=True)
+
+
+def config_type(wanted: Callable[[str], bool] = lambda word: True) -> Any:
+    """The type of the whole file. Commands whose first word is not `wanted` are left untyped, and unimported."""
+    fields: list[Any] = [("version", Literal[1], 1), ("waiver", list[Waiver] | Waiver, [])]
+    for word in dict.fromkeys(command.split()[0] for command in COMMANDS):
+        if not wanted(word):
+            kind = Any
+        elif word in COMMANDS:
+            kind = _table_type(word)
+        else:
+            under = [command for command in COMMANDS if command.startswith(f"{word} ")]
+            kind = _struct(word, [(command.split()[1], _table_type(command), msgspec.UNSET) for command in under])
+        fields.append((word, kind, msgspec.UNSET))
+    return _struct("evalvet config", fields)
+
+
+def read_config(path: FilePath) -> Config:
+    return parse_config(read_text(path), path)
+
+
+def parse_config(text: str, path: FilePath) -> Config:
+    values = parse_toml(text, path)
+    for word in values:
+        if word in _NOT_CHECKS:
+            remedy = f"Run it by itself. {did_you_mean('', (name.replace(' ', '.') for name in COMMANDS))}"
+            raise InputError(f"[{word}] is not a check", key_place(text, path, [word]), remedy)
+    for command in COMMANDS:
+        for table in _tables(values, command):
+            _respell(table, command)
+    typed = convert_toml(values, config_type(values.__contains__), text, path)
+
+    checks = []
+    for word in values:
+        for command in (command for command in COMMANDS if command.split()[0] == word):
+            found = reduce(lambda parent, key: getattr(parent, key), command.split(), typed)
+            tables = [] if found is msgspec.UNSET else found if isinstance(found, list) else [found]
+            for number, table in enumerate(tables, 1):
+                name = f"{command} {number}" if len(tables) > 1 else command
+                checks.append(Check(name, command, _arguments(table)))
+    if not checks:
+        raise InputError("there are no checks", str(path), "Add a table such as [score], or run 'evalvet init'.")
+    return Config(checks, typed.waiver if isinstance(typed.waiver, list) else [typed.waiver])
+
+
+def _tables(values: Any, command: str) -> list[dict[str, Any]]:
+    for word in command.split():
+        values = values.get(word) if isinstance(values, dict) else None
+    return [table for table in (values if isinstance(values, list) else [values]) if isinstance(table, dict)]
+
+
+def _respell(table: dict[str, Any], command: str) -> None:
+    """--help shows RUN... for the argument `runs`, so both names are right. A time may go without quotes."""
+    for name, parameter in inspect.signature(function_of(command)).parameters.items():
+        singular = name.removesuffix("s")
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD and singular in table and name not in table:
+            table[name] = table.pop(singular)
+    table.update({key: value.isoformat() for key, value in table.items() if isinstance(value, datetime.date)})
+
+
+def _arguments(table: msgspec.Struct) -> dict[str, Any]:
+    return {name: value for name, value in msgspec.structs.asdict(table).items() if value is not msgspec.UNSET}

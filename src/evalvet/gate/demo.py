@@ -1,0 +1,75 @@
+"""`demo`: the gate on a synthetic project, before and after its faults are repaired."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from evalvet.arguments import FilePath
+from evalvet.blocks import Block, Curves, Section, Text
+from evalvet.errors import InputError
+from evalvet.figures import figure
+from evalvet.files.paths import is_file
+from evalvet.files.streams import read_bytes
+from evalvet.files.writing import write_file
+from evalvet.gate.check import check
+from evalvet.gate.demo_project import project_files
+from evalvet.gate.report import GateReport
+from evalvet.render import html
+from evalvet.report import Finding, Report
+
+_PROJECTS = {"before": False, "after": True}
+
+
+class DemoReport(Report, frozen=True, kw_only=True):
+    before: GateReport
+    after: GateReport
+    output: str
+
+    def _blocks(self) -> Iterator[Block]:
+        for title, report in (("Before the repair", self.before), ("After the repair", self.after)):
+            yield Text(f"{title}: {report.status.upper()}. {report.summary}")
+            for block in report._blocks():
+                if not isinstance(block, Section):
+                    yield replace(block, detail=block.detail or isinstance(block, Curves))
+        folder = Path(self.output)
+        yield Text(
+            f"Open {folder / 'before.html'} to see every finding, or run: evalvet check {folder / 'before'}. "
+            f"To start a gate of your own, copy {folder / 'after' / 'evalvet.toml'} or run: evalvet init."
+        )
+
+
+def demo(*, output: FilePath = "evalvet-demo", force: bool = False) -> DemoReport:
+    """Write a faulty synthetic project and its repair to `output`, and run the gate on both, offline."""
+    files = {
+        Path(output, project, name): text
+        for project, repaired in _PROJECTS.items()
+        for name, text in project_files(repaired=repaired).items()
+    }
+    for path, text in files.items():
+        if not force and is_file(path) and read_bytes(path) != text.encode():
+            remedy = "Choose another folder with -o, or replace it with --force."
+            raise InputError("the demo would replace a file that differs from its own", str(path), remedy)
+    for path, text in files.items():
+        write_file(path, text)
+    before, after = (check(Path(output, project)) for project in _PROJECTS)
+    for project, report in zip(_PROJECTS, (before, after), strict=True):
+        write_file(Path(output, f"{project}.html"), html.render(report))
+
+    findings = []
+    if (before.status, after.status) != ("fail", "pass"):
+        message = f"The gate should fail and then pass, but gave {before.status} and {after.status}."
+        findings.append(Finding.failure("demo-broken", message, remedy="Report this as a bug in evalvet."))
+    return DemoReport(
+        command="demo",
+        verdict="broken" if findings else "shown",
+        summary=(
+            f"A synthetic project's dashboard reads {figure(before.waterfall[0].estimate.value)}, and "
+            f"{before.waterfall[-1].estimate} can be defended; once repaired, {after.waterfall[-1].estimate} can."
+        ),
+        findings=tuple(findings),
+        not_checked=("anything of yours",),
+        inputs=(*before.inputs, *after.inputs),
+        before=before,
+        after=after,
+        output=str(output),
+    )

@@ -1,0 +1,200 @@
+"""`init`: an evalvet.toml for the files in a folder."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import chdir
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evalvet.arguments import FilePath
+from evalvet.blocks import Block, Grid
+from evalvet.errors import InputError
+from evalvet.figures import counted, listed
+from evalvet.files.paths import is_folder
+from evalvet.files.writing import write_file
+from evalvet.gate.check import CONFIG_NAME
+from evalvet.gate.config import function_of
+from evalvet.gate.survey import LARGE_BYTES, Survey, survey_here
+from evalvet.report import Finding, Report
+from evalvet.runs import Run
+
+_BASELINE = re.compile(r"(?<![a-z])(baseline|base|before|old|previous|main|prod)(?![a-z])")
+_CANDIDATE = re.compile(r"(?<![a-z])(candidate|after|new|current|latest)(?![a-z])")
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d")
+
+_HEADER = """\
+# The checks that 'evalvet check' runs. Each table is a command, and each key one of the arguments that
+# 'evalvet COMMAND --help' shows. Paths are relative to this file.
+version = 1
+"""
+_WAIVER = """\
+# To live with a known finding for a time:
+# [[waiver]]
+# code = "unscored-trials"
+# reason = "The sandbox is being mended."
+# expires = 2030-01-31
+"""
+
+
+@dataclass(frozen=True)
+class _Table:
+    command: str
+    purpose: str
+    arguments: dict[str, Any]
+    hints: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    """Keys that are written commented out, each with a value and what it is for."""
+
+
+class InitReport(Report, frozen=True, kw_only=True):
+    config: str
+    tables: list[dict[str, Any]]
+
+    def _blocks(self) -> Iterator[Block]:
+        rows = [
+            (table["command"], ", ".join(f"{key} = {value}" for key, value in table.items() if key != "command"))
+            for table in self.tables
+        ]
+        yield Grid("", ("check", "arguments"), rows)
+
+
+def init(folder: FilePath = ".", *, force: bool = False) -> InitReport:
+    """Look through a folder for runs, datasets and labels, and write an evalvet.toml there that checks them."""
+    target = Path(folder, CONFIG_NAME)
+    if not is_folder(folder):
+        raise InputError("no such folder", str(folder), "Check the path.")
+    if target.exists() and not force:
+        raise InputError("the file exists", str(target), "Edit it, or replace it with --force.")
+    with chdir(folder):
+        found = survey_here()
+        findings = [Finding.warning("file-skipped", message) for message in found.unreadable]
+        tables = [*_run_tables(found.runs, findings), *_data_tables(found)]
+        problems = list(map(_problem, tables))
+    working = [table for table, problem in zip(tables, problems, strict=True) if problem is None]
+    if not working:
+        remedy = next(filter(None, [*problems, *found.unreadable]), "Run it where your evaluation's logs are.")
+        raise InputError("there is no run, dataset or table of labels to check", str(folder), remedy)
+    for table, problem in zip(tables, problems, strict=True):
+        if problem:
+            message = f"[{table.command}] is commented out: {problem}"
+            findings.append(Finding.warning("check-left-out", message, remedy="Mend it in the file."))
+    repeated = {table.command for table in tables if sum(other.command == table.command for other in tables) > 1}
+    texts = [
+        _as_toml(table, problem, table.command in repeated) for table, problem in zip(tables, problems, strict=True)
+    ]
+    write_file(target, "\n".join([_HEADER, *texts, _WAIVER]))
+    return InitReport(
+        command="init",
+        verdict="written",
+        summary=f"Wrote {target} with {counted(len(working), 'check')}: read it, then run 'evalvet check'.",
+        findings=tuple(findings),
+        not_checked=("the evaluation itself, which 'evalvet check' judges",),
+        config=str(target),
+        tables=[{"command": table.command, **table.arguments} for table in working],
+    )
+
+
+def _run_tables(runs: Sequence[Run], findings: list[Finding]) -> Iterator[_Table]:
+    """A score and a comparison for each evaluation. Runs are of one evaluation if they share metrics and items."""
+    evaluations: list[list[Run]] = []
+    for run in sorted(runs, key=_age):
+        group = next((group for group in evaluations if _same_evaluation(group[0], run)), None)
+        if group is None:
+            evaluations.append([run])
+        else:
+            group.append(run)
+    for group in evaluations:
+        candidate = _pick(group, _CANDIDATE, _BASELINE)
+        several = sum(run.path == candidate.path for run in runs) > 1
+        yield _Table(
+            "score",
+            "The score, with an account of every planned trial.",
+            {"run": _posix(candidate.path), **({"system": candidate.system} if several else {})},
+            {"min": (0.7, "the lowest score that you would ship")},
+        )
+        if earlier := [run for run in group if run is not candidate]:
+            baseline = _pick(earlier, _BASELINE, _CANDIDATE)
+            arguments: dict[str, Any] = {"baseline": _posix(baseline.path), "candidate": _posix(candidate.path)}
+            for side, run in (("baseline", baseline), ("candidate", candidate)):
+                if sum(other.path == run.path for other in runs) > 1:
+                    arguments[f"{side}-system"] = run.system
+            yield _Table(
+                "versus",
+                "Is the candidate really worse? The two were chosen by name, or else by age: check them.",
+                arguments,
+                {"margin": (0.05, "the drop to rule out"), "max-worse": (0, "instead, for a small fixed suite")},
+            )
+            unused = list(dict.fromkeys(run.path for run in earlier if run.path not in (baseline.path, candidate.path)))
+            message = f"Taking {baseline.path} as the baseline and {candidate.path} as the candidate"
+            message += f", and not {listed(unused, 3)}." if unused else "."
+            findings.append(Finding.warning("runs-chosen", message, remedy="If that is wrong, correct the file."))
+
+
+def _age(run: Run) -> tuple[str, float, str]:
+    """The time in a log's name comes first, because a copy or a checkout loses the file's own."""
+    stamp = _TIME.search(Path(run.path).name)
+    return stamp[0] if stamp else "", Path(run.path).stat().st_mtime, run.path
+
+
+def _same_evaluation(one: Run, other: Run) -> bool:
+    names = [[name for task in run.tasks for name in task.metrics] for run in (one, other)]
+    ids = [set(run.tasks[0].ids) for run in (one, other)]
+    return names[0] == names[1] and len(ids[0] & ids[1]) > len(ids[0] | ids[1]) / 2
+
+
+def _pick(runs: Sequence[Run], wanted: re.Pattern[str], unwanted: re.Pattern[str]) -> Run:
+    """The newest of the runs whose path, or else whose system, best fits the role."""
+
+    def fit(run: Run) -> list[int]:
+        names = (run.path.lower(), (run.system or "").lower())
+        return [bool(wanted.search(name)) - bool(unwanted.search(name)) for name in names]
+
+    return max(reversed(runs), key=fit)
+
+
+def _data_tables(found: Survey) -> Iterator[_Table]:
+    training = [_posix(path) for path in found.training]
+    logs = [run.path for run in sorted(found.runs, key=_age) if run.tasks[0].contents()]
+    for test in found.tests or (logs[-1:] if training else []):
+        yield _Table(
+            "leaks",
+            "Is the test set clean?",
+            {"test": _posix(test), **({"against": training} if training else {})},
+            {} if training else {"against": (["train.jsonl"], "training, tuning and few-shot data")},
+        )
+    if len(found.manifests) == len(found.tests) == 1:
+        arguments = {"baseline": _posix(found.manifests[0]), "candidate": _posix(found.tests[0])}
+        yield _Table("compare", "Is it still the same evaluation?", arguments)
+    for labels in found.labels:
+        hint = ("random", "how the labelled items were picked; with it the score is corrected for the judge")
+        yield _Table("judge", "Can the judge be trusted?", {"labels": _posix(labels)}, {"sampling": hint})
+
+
+def _posix(path: FilePath) -> str:
+    return Path(path).as_posix()
+
+
+def _problem(table: _Table) -> str | None:
+    """Why the table would not run as written, found by running it."""
+    arguments = {key.replace("-", "_"): value for key, value in table.arguments.items()}
+    if "against" in arguments:
+        arguments["against"] = [path for path in arguments["against"] if Path(path).stat().st_size <= LARGE_BYTES]
+    try:
+        function_of(table.command)(**arguments)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _as_toml(table: _Table, problem: str | None, repeated: bool) -> str:
+    def spelled(value: Any) -> str:
+        # JSON's strings, numbers and lists are TOML's too.
+        return json.dumps(value, ensure_ascii=False)
+
+    lines = [f"[[{table.command}]]" if repeated else f"[{table.command}]"]
+    lines += [f"{key} = {spelled(value)}" for key, value in table.arguments.items()]
+    if problem:
+        lines = [f"# This does not run yet: {spelled(problem)}", *(f"# {line}" for line in lines)]
+    lines += [f"# {key} = {spelled(value)}  # {purpose}" for key, (value, purpose) in table.hints.items()]
+    return "\n".join([f"# {table.purpose}", *lines, ""])

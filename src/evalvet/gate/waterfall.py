@@ -1,0 +1,170 @@
+"""From the score as reported to the score that can be defended, one correction at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from evalvet.checks.judges.applied import correct_run, run_findings
+from evalvet.checks.judges.report import JudgeReport
+from evalvet.checks.leaks.report import LeaksReport
+from evalvet.checks.scores.bars import Bar, bars_for
+from evalvet.checks.scores.exclusion import Leaked, find_leaked, read_leaked
+from evalvet.errors import InputError
+from evalvet.figures import Estimate, counted, figure
+from evalvet.frameworks import read_run
+from evalvet.frameworks.tables import Columns
+from evalvet.gate.config import Check
+from evalvet.report import Finding, Report
+from evalvet.runs import Scores, choose_scores
+
+
+class Step(msgspec.Struct, frozen=True):
+    step: str
+    estimate: Estimate
+    check: str
+    metric: str
+    note: str
+    items: tuple[str, ...] = ()
+    """What the step accounts for: unscored items, leaked items, or labels that the judge got wrong."""
+    chained: bool = True
+    """False if the step starts again from the whole run, and so does not carry the one before it."""
+
+
+@dataclass
+class Waterfall:
+    """The steps for every metric of one [score] table, and the verdict on its bar."""
+
+    steps: list[Step] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    bars: dict[str, Bar] = field(default_factory=dict)
+
+
+def build_waterfall(score: Check, others: Sequence[tuple[Check, Report]]) -> Waterfall:
+    options = score.arguments
+    run = read_run(options["run"], Columns.among(options), options.get("system"))
+    choices = {name: options.get(name) for name in ("metric", "lower_is_better", "range", "cluster_field")}
+    [metrics] = choose_scores([run], **choices)
+    confidence = options.get("confidence", 0.95)
+    waterfall = Waterfall(bars=bars_for(metrics, options.get("min"), options.get("max")))
+
+    gaps = []
+    exclusion = None
+    searches = [report for check, report in others if check.command == "leaks"]
+    leaked = [msgspec.convert(report.to_dict(), Leaked) for report in searches if isinstance(report, LeaksReport)]
+    if len(leaked) < len(searches):
+        gaps.append("the search for leaks did not run")
+    if "exclude" in options:
+        leaked.append(read_leaked(options["exclude"]))
+    if leaked:
+        try:
+            exclusion = find_leaked(run, leaked)
+            waterfall.findings += exclusion.findings
+        except InputError as error:
+            gaps.append(error.cause)
+
+    for name, scores in metrics.items():
+        steps = list(_opening_steps(score.name, scores, confidence))
+        clean = scores
+        if exclusion is not None:
+            covered = exclusion.covers(scores)
+            clean, items = scores.take(~covered), tuple(scores.ids(covered))
+            note = f"leaves out {counted(len(items), 'leaked item')}"
+            steps.append(Step("leaks", clean.accounted(confidence), score.name, name, note, items))
+        missing = list(gaps)
+        try:
+            judge = _judge_of(scores, options, len(metrics), others)
+        except _UnknownJudgeError as error:
+            judge = None
+            missing.append(str(error))
+        if judge and (reason := _why_not_corrected(scores, judge)):
+            message = f"{name}: the judge's check stands alone, and the score is not corrected, because {reason}."
+            waterfall.findings.append(Finding.warning("judge-not-chained", message))
+        elif judge:
+            steps.append(_judge_step(score.name, scores, clean, judge, confidence, waterfall.findings))
+        waterfall.steps += steps
+        waterfall.findings += _verdict(name, steps, missing, waterfall.bars.get(name))
+    return waterfall
+
+
+def _opening_steps(check: str, scores: Scores, confidence: float) -> Iterator[Step]:
+    note = f"the mean of {counted(int(np.count_nonzero(scores.scored)), 'scored item')}"
+    for theirs in scores.metric.reported[:1]:
+        note += f"; {scores.run.framework} gives {figure(theirs.value)}"
+    yield Step("reported", scores.estimate(confidence), check, scores.name, note)
+    unscored = int(scores.unscored.sum())
+    note = f"{counted(unscored, 'trial')}, from their worst to their best" if unscored else "every trial has a score"
+    items = tuple(scores.ids(scores.unscored > 0))
+    yield Step("unscored", scores.accounted(confidence), check, scores.name, note, items)
+
+
+class _UnknownJudgeError(Exception):
+    """There is a [judge] table, but no report that is known to be on this score's judge."""
+
+
+def _judge_of(
+    scores: Scores, options: Mapping[str, Any], metrics: int, others: Sequence[tuple[Check, Report]]
+) -> JudgeReport | None:
+    """The report on the judge that gave these scores. A [judge] table's `apply` and `metric` say which it gave."""
+    judges = [
+        (check.arguments, report)
+        for check, report in others
+        if check.command == "judge"
+        and Path(check.arguments.get("apply", options["run"])).resolve() == Path(options["run"]).resolve()
+        and check.arguments.get("metric", scores.name) == scores.name
+    ]
+    if not judges:
+        return None
+    arguments, report = judges[0]
+    if len(judges) > 1 or (metrics > 1 and "metric" not in arguments):
+        raise _UnknownJudgeError("it is not clear which judge gave which metric: set metric in [score], or in [judge]")
+    if not isinstance(report, JudgeReport):
+        raise _UnknownJudgeError("the judge was not measured")
+    return report
+
+
+def _why_not_corrected(scores: Scores, judge: JudgeReport) -> str | None:
+    trials = scores.metric.scores
+    if not (np.isin(trials, (0, 1)) | np.isnan(trials)).all():
+        return "it is not a rate of passes and failures"
+    return "[judge] does not state its sampling" if judge.sampling is None else None
+
+
+def _judge_step(
+    check: str, whole: Scores, clean: Scores, judge: JudgeReport, confidence: float, findings: list[Finding]
+) -> Step:
+    assert judge.sampling is not None
+    scores, sampling, chained = whole, judge.sampling, True
+    note = f"TPR {figure(judge.tpr.value)} and TNR {figure(judge.tnr.value)} on {counted(judge.labels, 'label')}"
+    if len(clean.rows) < len(whole.rows):
+        # Without the leaked items the run is no longer what the labels were drawn from. TPR and TNR carry
+        # over to it; how often each verdict is right does not, and labels picked by verdict give only that.
+        if sampling == "by-verdict":
+            chained = False
+            note = "stands alone, on all items: labels picked by verdict can't be carried past the leaks step"
+        else:
+            scores, sampling = clean, "by-label"
+    doubts = run_findings(whole, whole.estimate(confidence), judge.confusion, judge.sampling)
+    findings += (finding for finding in doubts if finding.code == "labels-unlike-run")
+    estimate = correct_run(scores, judge.confusion, sampling, confidence)
+    return Step("judge", estimate, check, whole.name, note, judge.disagreements, chained)
+
+
+def _verdict(name: str, steps: Sequence[Step], missing: Sequence[str], bar: Bar | None) -> Iterator[Finding]:
+    last = steps[-1]
+    if last.estimate.value is None:
+        missing = [*missing, f"the {last.step} step has no figure"]
+    if not last.chained:
+        missing = [*missing, "no one figure is free of both the leaks and the judge's errors"]
+    for reason in missing:
+        yield (Finding.doubt if bar else Finding.warning)(
+            "waterfall-incomplete",
+            f"{name}: the waterfall is incomplete, because {reason}.",
+            remedy="Mend that, so that the bar is judged on a figure with every correction in it.",
+        )
+    if bar and last.estimate.value is not None:
+        corrected = last.estimate != steps[0].estimate
+        yield from bar.judge(f"{name}, at the end of the waterfall," if corrected else name, last.estimate)

@@ -1,0 +1,167 @@
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import evalvet
+from tests.helpers import codes, finding
+from tests.scores.tables import paired, trials
+
+
+def change(*runs, **options):
+    return evalvet.versus(*runs, **options).metrics["score"]
+
+
+@pytest.mark.parametrize(
+    ("counts", "options", "verdict", "code"),
+    [
+        ({"worse": 5}, {}, "inconclusive", 4),
+        ({"better": 5}, {"margin": 1}, "inconclusive", 4),
+        ({"worse": 6}, {}, "regression", 2),
+        ({"better": 6}, {}, "improvement", 0),
+        ({"same": 990, "worse": 10}, {}, "regression", 2),
+        ({"same": 990, "worse": 10}, {"tolerance": 0.02}, "no_regression", 0),
+        ({"same": 900, "worse": 100}, {"tolerance": 0.02}, "regression", 2),
+        ({"same": 95, "worse": 5}, {}, "no_regression", 0),
+        ({"same": 95, "worse": 5}, {"margin": 0.05}, "inconclusive", 4),
+        ({"same": 70, "worse": 20, "better": 10}, {}, "inconclusive", 4),
+        ({"same": 100}, {}, "no_regression", 0),
+        ({"same": 100}, {"margin": 0}, "inconclusive", 4),
+        ({"same": 95, "better": 5}, {"margin": 0}, "inconclusive", 4),
+        ({"same": 20}, {}, "inconclusive", 4),
+        ({"same": 80, "errored": 20}, {}, "inconclusive", 4),
+        ({"same": 80, "better": 10}, {}, "improvement", 0),
+        ({"same": 80, "better": 10, "errored": 2}, {}, "improvement", 0),
+        ({"same": 80, "better": 10, "errored": 3}, {}, "no_regression", 0),
+        ({"same": 50, "worse": 10, "errored": 40}, {}, "regression", 2),
+        ({"same": 3, "worse": 1}, {"max_worse": 1}, "no_regression", 0),
+        ({"same": 3, "worse": 1, "better": 9}, {"max_worse": 0}, "regression", 2),
+        ({"same": 3, "worse": 1, "errored": 1}, {"max_worse": 1}, "regression", 2),
+        ({"errored": 2}, {"max_worse": 5}, "inconclusive", 4),
+    ],
+)
+def test_the_table_of_verdicts(counts, options, verdict, code):
+    report = evalvet.versus(*paired(**counts), **options)
+    assert (report.verdict, report.exit_code) == (verdict, code)
+
+
+def test_the_items_that_flipped_are_named():
+    found = change(*paired(same=2, worse=2, better=1))
+    assert (found.worse, found.better, found.difference.value) == (("q2", "q3"), ("q4",), pytest.approx(-0.2))
+
+
+def test_a_baselines_errors_count_against_the_candidate_too():
+    found = change(trials(*[0] * 80, *[None] * 20), trials(*[0] * 100))
+    assert (found.verdict, found.paired, found.newly_unscored) == ("inconclusive", 80, ())
+    assert found.largest_drop > 0.2
+
+
+def test_many_items_in_five_clusters_settle_nothing():
+    task = [item % 5 for item in range(500)]
+    report = evalvet.versus(trials(*[1] * 500, task=task), trials(*[0] * 500, task=task), cluster_field="task")
+    assert report.verdict == "inconclusive"
+    assert "5 clusters" in finding(report, "too-few-items").message
+
+
+def test_lower_is_better_turns_the_verdict_and_keeps_the_sign():
+    found = change(*paired(same=50, better=12), lower_is_better=["score"])
+    assert (found.verdict, len(found.worse)) == ("regression", 12)
+    assert 0 < found.difference.low < found.difference.value < found.difference.high
+
+
+def test_the_worst_metric_decides_and_p_values_are_corrected():
+    baseline, candidate = paired(same=194, worse=6)
+    for row in baseline + candidate:
+        row["steady"] = 1
+    assert evalvet.versus(baseline, candidate).verdict == "regression"
+    both = evalvet.versus(baseline, candidate, score_field=["score", "steady"]).metrics["score"]
+    assert (both.p_value, both.adjusted_p_value) == (pytest.approx(1 / 32), pytest.approx(1 / 16))
+    assert (both.verdict, both.difference.high) == ("no_regression", 0)
+    for index, row in enumerate(baseline):
+        row["steady"] = index % 2
+    mixed = evalvet.versus(baseline, candidate, score_field=["score", "steady"])
+    assert (mixed.metrics["steady"].verdict, mixed.verdict) == ("improvement", "regression")
+
+
+def test_the_items_asked_for_do_settle_it():
+    counts = {"same": 28, "worse": 9, "better": 3}
+    more = change(*paired(**counts)).more_items
+    growth = -(-(40 + more) // 40)
+    assert 40 < more < 100
+    assert change(*paired(**{name: count * growth for name, count in counts.items()})).verdict == "regression"
+
+
+def test_unbounded_scores_take_their_margin_from_the_baseline():
+    scores = [20 + item % 9 for item in range(90)]
+    assert change(trials(*scores), trials(*scores)).verdict == "no_regression"
+    assert change(trials(*scores), trials(*scores)).margin == pytest.approx(2.4)
+    assert change(trials(*scores), trials(*[score - 1 for score in scores])).verdict == "regression"
+    unknown = change(trials(*scores), trials(*scores[:-1], None))
+    assert (unknown.verdict, unknown.largest_drop) == ("inconclusive", None)
+    assert change(trials(*scores), trials(*scores[:-1], None), range="20:30").verdict == "no_regression"
+
+
+def test_dropping_the_hard_items_is_not_an_improvement():
+    baseline, candidate = trials(*[1] * 40, *[0] * 10), trials(*[1] * 40)
+    report = evalvet.versus(baseline, candidate, max_worse=0)
+    assert (report.verdict, len(report.drift.removed)) == ("not_comparable", 10)
+    split = report.metrics["score"].split
+    assert (split.total, split.unchanged, split.rest) == (pytest.approx(0.2), 0, pytest.approx(0.2))
+    assert evalvet.versus(candidate, baseline).drift.added == report.drift.removed
+
+
+def test_allowed_drift_leaves_out_the_changed_items():
+    baseline = trials(*[1] * 50, *[0] * 10, target=["a"] * 60)
+    candidate = trials(*[0] * 10, *[1] * 50, target=["a"] * 50 + ["b"] * 10)
+    report = evalvet.versus(baseline, candidate, allow_drift=True)
+    assert (report.verdict, report.metrics["score"].paired) == ("regression", 50)
+    assert report.drift.changed == {f"q{item}": ["target"] for item in range(50, 60)}
+    assert report.metrics["score"].split.unchanged == pytest.approx(-1 / 6)
+
+
+def test_rows_without_ids_pair_by_content():
+    rows = [{"question": f"What is {n} squared?", "score": n % 2} for n in range(40)]
+    report = evalvet.versus(rows, random.Random(0).sample(rows, 40))
+    assert (report.verdict, report.metrics["score"].worse, report.drift.changed) == ("no_regression", (), {})
+    bare = [{"score": row["score"]} for row in rows]
+    assert "paired-by-position" in codes(evalvet.versus(bare, bare))
+
+
+def test_another_prompt_around_the_same_question_is_no_drift():
+    questions = [f"What is {n} squared?" for n in range(40)]
+    runs = [trials(*[1] * 40, question=questions, prompt=[form + q for q in questions]) for form in ("Q: ", "Say: ")]
+    assert evalvet.versus(*runs).verdict == "no_regression"
+
+
+def test_answers_are_never_used_as_slices():
+    columns = {"gold": ["x", "y"] * 10, "label": ["x", "y"] * 10, "topic": ["a"] * 10 + ["b"] * 10}
+    found = change(trials(*[1] * 20, **columns), trials(*[1] * 15, *[0] * 5, **columns))
+    assert [(part.field, part.value, part.difference) for part in found.slices] == [
+        ("topic", "b", -0.5),
+        ("topic", "a", 0),
+    ]
+
+
+def test_max_worse_excludes_the_statistical_options():
+    with pytest.raises(evalvet.InputError, match="replaces --margin"):
+        evalvet.versus(*paired(same=9), max_worse=0, margin=0.1)
+
+
+SCORE = st.sampled_from([0, 1, 1, 0.5, None])
+
+
+@given(st.lists(st.tuples(SCORE, SCORE), min_size=1, max_size=12), st.integers(1, 12), st.sampled_from([0, 0.05]))
+def test_the_interval_never_contradicts_the_verdict(pairs, copies, tolerance):
+    baseline, candidate = (trials(*side * copies) for side in zip(*pairs, strict=True))
+    found = change(baseline, candidate, tolerance=tolerance)
+    if found.paired >= 6:
+        assert (found.verdict == "regression") == (found.difference.high < -tolerance)
+        assert found.difference.low <= found.difference.value <= found.difference.high
+    if found.verdict in ("improvement", "no_regression"):
+        assert found.difference.low > (0 if found.verdict == "improvement" else -0.1)
+        # No way of filling in the unscored trials turns a pass into a doubt.
+        worst = [(1 if old is None else old, 0 if new is None else new) for old, new in pairs]
+        assert change(*(trials(*side * copies) for side in zip(*worst, strict=True))).difference.low > -0.1
+    elif found.paired < 6:
+        assert found.verdict == "inconclusive"
