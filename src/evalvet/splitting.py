@@ -105,9 +105,7 @@ def _by_balance(order: list[str], contents: dict[str, Counter[str]], test_size: 
 
 
 def _one_group(groups: int) -> InputError:
-    cause = (
-        "every row is in one group" if groups < 2 else f"duplicate texts join all {groups:,} groups into one"
-    )
+    cause = "every row is in one group" if groups < 2 else f"duplicate texts join all {groups:,} groups into one"
     return InputError(
         f"{cause}, and a group can't be on both sides: tuning on some of its rows gives away the others",
         "--group-field",

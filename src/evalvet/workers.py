@@ -5,24 +5,26 @@ needs no `__main__` guard, and it never forks a process in which Polars' threads
 """
 
 import os
+import pickle
+import re
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
+import evalvet
 from evalvet.errors import InputError, needs_extra
-
-if TYPE_CHECKING:
-    from collections.abc import Generator
 
 Shared = TypeVar("Shared")
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _Function: TypeAlias = Callable[[Any, Any], Any]
-_Outcomes: TypeAlias = "Generator[tuple[int, Any], None, None]"
+_Outcomes: TypeAlias = Generator[tuple[int, Any], None, None]
 
 BYTES_PER_WORKER = 32 << 20
 """With less input than this, a process costs about as much to start as it saves."""
@@ -99,12 +101,14 @@ def _in_processes(function: _Function, shared: Any, jobs: Sequence[Any], workers
     import loky
 
     left = dict(enumerate(jobs))
+    # As bytes, the task is packed once, and no worker's imports hold up the start of the next.
+    task = pickle.dumps((function, shared))
     fruitless = 0
     while left:
         pool = loky.ProcessPoolExecutor(
             min(workers, len(left)),
             initializer=_start_worker,
-            initargs=(os.getpid(), function, shared),
+            initargs=(os.getpid(), task),
             env=_SINGLE_THREADED,
         )
         try:
@@ -114,7 +118,7 @@ def _in_processes(function: _Function, shared: Any, jobs: Sequence[Any], workers
                 yield futures[future], future.result()
                 del left[futures[future]]
                 fruitless = 0
-        except loky.BrokenProcessPool as error:
+        except (loky.BrokenProcessPool, BrokenPipeError) as error:
             fruitless += 1
             if fruitless == ATTEMPTS:
                 raise _keeps_dying("--workers") from error
@@ -141,12 +145,12 @@ def _interrupts_held() -> Iterator[None]:
 _worker_task: tuple[_Function, Any]
 
 
-def _start_worker(parent: int, function: _Function, shared: Any) -> None:
+def _start_worker(parent: int, task: bytes) -> None:
     global _worker_task
-    _worker_task = (function, shared)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
+    _worker_task = pickle.loads(task)
 
 
 def _exit_when_orphaned(parent: int) -> None:
@@ -166,30 +170,52 @@ class _Opaque:
         self.value = value
 
 
+def _unpack(task: bytes) -> _Opaque:
+    return _Opaque(pickle.loads(task))
+
+
 def _run_on_dask(task: _Opaque, job: _Opaque) -> Any:
     function, shared = task.value
     return _attempt(function, shared, job.value)
+
+
+def _installed_version() -> str:
+    return evalvet.__version__
 
 
 def _on_dask(function: _Function, shared: Any, jobs: Sequence[Any], scheduler: str) -> _Outcomes:
     with needs_extra("dask", "--scheduler"):
         import distributed
     dask: Any = distributed  # most of it has no type annotations
-    if not scheduler.startswith(("tcp://", "tls://")):
+    if not re.fullmatch(r"(tcp|tls)://\S+:\d{1,5}", scheduler):
         raise InputError(f"{scheduler!r} is not an address", "--scheduler", "Write tcp://HOST:PORT.")
     try:
         with dask.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=WAIT_FOR_WORKERS_SECONDS)
-            # Scattered data is lost with the workers that hold it. A task's result is made again.
-            task = client.submit(_Opaque, (function, shared), pure=False)
-            futures = client.map(
-                _run_on_dask, [task] * len(jobs), [_Opaque(job) for job in jobs], pure=False, retries=1
-            )
+            _require_this_version(client, scheduler)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                # Scattered data is lost with the workers that hold it. A task's result is made again.
+                task = client.submit(_unpack, pickle.dumps((function, shared)), pure=False)
+                futures = client.map(_run_on_dask, [task] * len(jobs), list(map(_Opaque, jobs)), pure=False)
             index_of = {future.key: index for index, future in enumerate(futures)}
             for future in dask.as_completed(futures, loop=client.loop):
                 yield index_of[future.key], future.result()
     except dask.KilledWorker as error:
         raise _keeps_dying(scheduler) from error
-    except OSError as error:
+    except (OSError, CancelledError) as error:
         remedy = "Check the address, and that the scheduler and its workers are running."
         raise InputError(f"the Dask cluster can't be used ({error})", scheduler, remedy) from error
+
+
+def _require_this_version(client: Any, scheduler: str) -> None:
+    """Another version could hash words differently, and would then find nothing."""
+    try:
+        answers = [client.run_on_scheduler(_installed_version)]
+        answers += client.run(_installed_version, on_error="return").values()
+    except ImportError as error:
+        answers = [error]
+    # A worker that has just died is no fault of the installation.
+    if any(answer != evalvet.__version__ and not isinstance(answer, OSError) for answer in answers):
+        remedy = "Install it for the scheduler and every worker."
+        raise InputError(f"the cluster lacks evalvet {evalvet.__version__}", scheduler, remedy)

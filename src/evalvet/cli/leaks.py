@@ -17,9 +17,7 @@ TextField = Annotated[str | None, column("The column of each item's text or mess
 def split(
     data: Annotated[str, argument("A table of items, or a saved dataset.", "DATA")],
     group_field: Annotated[str, column("The column whose rows stay together: a document, a patient.")],
-    output: Annotated[
-        str | None, option("The folder for the dev and test files.", "DIR", "--output", "-o")
-    ] = None,
+    output: Annotated[str | None, option("The folder for the dev and test files.", "DIR", "--output", "-o")] = None,
     test_size: Annotated[float, option("The least share of the rows on the test side.", "SHARE")] = 0.3,
     seed: Annotated[int, option("Which of the possible splits to draw.", "N")] = 0,
     stratify_field: Annotated[str | None, column("A column whose values get the same share each.")] = None,

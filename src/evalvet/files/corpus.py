@@ -3,6 +3,7 @@
 Polars is imported only for the containers that need it, so that workers start quickly.
 """
 
+import io
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
@@ -128,19 +129,17 @@ class PartReader:
 
     def _json_lines(self) -> Numbered:
         decode = msgspec.json.Decoder().decode
-        last = 0
-        for first, block in shards.shard_blocks(self._shard()):
-            lines = block.split(b"\n")
-            if not lines[-1]:
-                lines.pop()
-            last = first + len(lines) - 1
+        count = 0
+        for block in shards.unmended_blocks(self._shard()):
+            lines = io.BytesIO(block).readlines()
             try:
                 records = list(map(decode, lines))
             except FAST_DECODER_ERRORS:
-                yield from self._odd_json_lines(first, block)
+                yield from self._odd_json_lines(count + 1, streams.mend_windows_1252(block))
             else:
-                yield from enumerate(records, first)
-        self.length = last
+                yield from enumerate(records, count + 1)
+            count += len(lines)
+        self.length = count
 
     def _odd_json_lines(self, first: int, block: bytes) -> Numbered:
         for number, line in streams.filled_lines([(first, block)]):

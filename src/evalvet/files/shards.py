@@ -81,6 +81,16 @@ def shard_blocks(shard: Shard, line: int = 1) -> LineBlocks:
     if shard.whole:
         yield from streams.line_blocks(shard.path)
         return
+    for block in unmended_blocks(shard):
+        yield line, streams.mend_windows_1252(block)
+        line += block.count(b"\n")
+
+
+def unmended_blocks(shard: Shard) -> Iterator[bytes]:
+    """Runs of whole lines that may still be Windows-1252: quicker, for a parser that will notice."""
+    if shard.whole:
+        yield from (block for _, block in streams.line_blocks(shard.path))
+        return
     with streams.open_raw(shard.path) as file:
         file.seek(shard.start)
         while (start := file.tell()) < shard.end:
@@ -93,8 +103,7 @@ def shard_blocks(shard: Shard, line: int = 1) -> LineBlocks:
                     where = streams.at_line(shard.path, _line_at(shard.path, start + len(block)))
                     raise streams.record_too_large(where)
                 block += rest
-            yield line, streams.mend_windows_1252(block if start else block.removeprefix(codecs.BOM_UTF8))
-            line += block.count(b"\n")
+            yield block if start else block.removeprefix(codecs.BOM_UTF8)
 
 
 def _line_at(path: FilePath, offset: int) -> int:

@@ -1,12 +1,12 @@
 """Some of a table's rows, written in the format that the table was read from."""
 
 import codecs
-import csv
 import gzip
 import io
 import json
 import sys
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from evalvet.files import streams
 from evalvet.files.columnar import parquet_metadata, read_parquet
+from evalvet.files.delimited import delimited_rows, find_layout
 from evalvet.files.paths import is_file
 from evalvet.files.table import FrameTable, Table
 
@@ -60,11 +61,9 @@ def _like_the_file(subset: Table, path: Path) -> bytes:
     if not isinstance(subset, FrameTable):
         return b"[\n" + b",\n".join(map(_json, subset.records())) + b"\n]\n"
     if subset.format == "csv":
-        return _delimited(subset, streams.read_head(path))
+        return _delimited(subset, path)
     content = io.BytesIO()
-    write = (
-        subset.frame.write_ipc if streams.read_head(path)[:6] == b"ARROW1" else subset.frame.write_ipc_stream
-    )
+    write = subset.frame.write_ipc if streams.read_head(path)[:6] == b"ARROW1" else subset.frame.write_ipc_stream
     write(content, compat_level=pl.CompatLevel.oldest())
     return content.getvalue()
 
@@ -80,19 +79,18 @@ def _parquet(frame: pl.DataFrame, metadata: dict[str, str] | None) -> bytes:
     return content.getvalue()
 
 
-def _delimited(table: FrameTable, head: bytes) -> bytes:
-    page = io.StringIO(newline="")
-    # With CRLF as the line ending, the writer quotes a value that holds either character.
-    writer = csv.writer(page, delimiter=table.separator or ",", lineterminator="\r\n")
-    lines = []
-    for row in [table.columns, *table.frame.iter_rows()]:
-        page.seek(page.truncate(0))
-        writer.writerow(row)
-        lines.append(page.getvalue()[:-2])
-    ending = "\r\n" if head.partition(b"\n")[0].rstrip(b"\0").endswith(b"\r") else "\n"
+def _delimited(subset: Table, path: Path) -> bytes:
+    """The header and the rows as they were written, so that quoting and spelling stay the file's own."""
+    layout = find_layout(path)
+    lines = io.StringIO(streams.read_text(path), newline="").readlines()
+    starts = [layout.header_line, *(line for line, _ in delimited_rows(path, layout)), len(lines) + 1]
+    wanted = {layout.header_line, *subset.lines.tolist()}
+    rows = ["".join(lines[start - 1 : end - 1]).rstrip("\r\n") for start, end in pairwise(starts) if start in wanted]
+    ending = "\r\n" if lines[0].endswith("\r\n") else "\n"
     # Excel reads UTF-8 only after a byte-order mark.
+    head = streams.read_head(path)
     from_excel = head.startswith(codecs.BOM_UTF8) or streams.wide_encoding(head)
-    return (ending.join(lines) + ending).encode("utf-8-sig" if from_excel else "utf-8")
+    return (ending.join(rows) + ending).encode("utf-8-sig" if from_excel else "utf-8")
 
 
 def _workbook(frame: pl.DataFrame) -> bytes:

@@ -6,6 +6,7 @@ test set, an option or a corpus file, asks for other names and is done afresh.
 
 import hashlib
 import json
+import re
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
@@ -52,6 +53,11 @@ class Checkpoint:
     def save(self, key: str, result: object) -> None:
         if self.folder is not None:
             write_file(self._path(key), msgspec.json.encode(_Entry(1, key, result)) + b"\n")
+
+    def holds(self, file: Path) -> bool:
+        """Whether a file is an entry, as it may be where the folder lies inside the corpus."""
+        named_so = re.fullmatch(r"[0-9a-f]{32}\.json", file.name)
+        return bool(named_so and self.folder and file.parent.resolve() == self.folder.resolve())
 
     def _path(self, key: str) -> Path:
         return Path(str(self.folder), f"{key[:32]}.json")

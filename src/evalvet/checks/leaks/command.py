@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evalvet.arguments import FilePath, Source, as_list, require_between
+from evalvet.checks.leaks.checkpoint import Checkpoint
 from evalvet.checks.leaks.corpus import CorpusFile, list_files, plan_file
 from evalvet.checks.leaks.coverage import gaps, records_in
 from evalvet.checks.leaks.index import build_index
 from evalvet.checks.leaks.matching import Kind
 from evalvet.checks.leaks.report import KINDS, Hit, Leaked, LeaksReport
-from evalvet.checks.leaks.running import scan_files
+from evalvet.checks.leaks.running import Scanner
 from evalvet.checks.leaks.scan import Scan, Search
 from evalvet.checks.leaks.testset import ItemSet, conflicting, findings_within, read_items, same_texts
 from evalvet.errors import InputError
 from evalvet.figures import counted
-from evalvet.report import Finding, Input
+from evalvet.files.paths import is_file
+from evalvet.report import Finding
 from evalvet.workers import worker_count
 
 
@@ -55,13 +57,14 @@ def leaks(
         group_field=group_field,
     )
     search = _search_for(items, against_field or None)
-    paths, in_memory = _sources(against)
-    names, own_files = list_files(paths, [source.path for source in items.table.inputs], checkpoint)
+    paths, tables = _sources(against)
+    kept = Checkpoint(checkpoint)
+    names, own_files = list_files(paths, [source.path for source in items.table.inputs], kept)
     if paths and not names:
         raise InputError("it holds no data other than the test set", str(paths[0]), "Name the training data.")
     files = [plan_file(name, search) for name in names]
-    scan_files(files, search, workers, scheduler, checkpoint)
-    files += (_scan_in_memory(data, search) for data in in_memory)
+    Scanner(search, workers, scheduler, kept).scan(files)
+    files += (_scan_whole(data, search) for data in tables)
 
     hits = tuple(_hits(items, search, files, show_values))
     unsearched = list(gaps(files, search))
@@ -80,7 +83,7 @@ def leaks(
         summary=summary,
         findings=tuple(findings),
         not_checked=tuple(_not_checked(items, search, bool(files))),
-        inputs=(*items.table.inputs, *(Input(file.name, file.sha256) for file in files if file.sha256)),
+        inputs=(*items.table.inputs, *(source for file in files for source in file.inputs)),
         items=len(items.items),
         records=records_in(files),
         complete=complete,
@@ -106,6 +109,7 @@ def _search_for(items: ItemSet, against_field: str | None) -> Search:
         against_field=against_field,
         group_field=items.group_field,
         other_fields=frozenset(filter(None, other_fields)),
+        joins_turns=items.joins_turns,
     )
 
 
@@ -115,19 +119,25 @@ def _sources(against: Any) -> tuple[list[FilePath], list[Source]]:
         sources = [sources]
     if against is not None and not sources:
         raise InputError("the list is empty", "--against", "Name the training data, or leave the option out.")
-    paths = [source for source in sources if isinstance(source, str | os.PathLike)]
-    if "" in paths:
+    if any(isinstance(source, str) and not source for source in sources):
         raise InputError("the path is empty", "--against", "Name the training data.")
-    return paths, [source for source in sources if not isinstance(source, str | os.PathLike)]
+    return [source for source in sources if _is_streamed(source)], [s for s in sources if not _is_streamed(s)]
 
 
-def _scan_in_memory(data: Source, search: Search) -> CorpusFile:
+def _is_streamed(source: Source) -> bool:
+    """Data in memory is not, and neither is one sheet of a workbook."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return is_file(source) or not is_file(str(source).rpartition("#")[0])
+
+
+def _scan_whole(data: Source, search: Search) -> CorpusFile:
     from evalvet.files.reading import read_table
 
     table = read_table(data)
     scan = Scan(search)
-    scan.read(enumerate(table.records(), 1))
-    return CorpusFile(table.name, parts={None: scan.finish()})
+    scan.read(zip(table.lines.tolist(), table.records(), strict=True))
+    return CorpusFile(table.name, inputs=table.inputs, parts={None: scan.finish()})
 
 
 def _hits(items: ItemSet, search: Search, files: list[CorpusFile], show_values: bool) -> Iterator[Hit]:
@@ -144,9 +154,7 @@ def _hits(items: ItemSet, search: Search, files: list[CorpusFile], show_values: 
         for kind, number in zip(KINDS, numbers, strict=True):
             if found := best.get((kind, number)):
                 share = None if kind == "group" else round(found[0], 3)
-                yield Hit(
-                    item.id, kind, share, item.place, found[1], (item.text or "") if show_values else None
-                )
+                yield Hit(item.id, kind, share, item.place, found[1], (item.text or "") if show_values else None)
                 break
 
 
@@ -181,14 +189,10 @@ def _findings(
         yield Finding.warning("tolerated-leaks", message, items=ids, remedy=remedy)
     if own_files:
         message = "The test set's own files lie among the others, and were left out."
-        yield Finding.note(
-            "test-set-left-out", message, items=own_files, remedy="See that no training reads them."
-        )
+        yield Finding.note("test-set-left-out", message, items=own_files, remedy="See that no training reads them.")
     if items.group_field and (loose := [item.id for item in items.items if item.group is None]):
         message = f"{counted(len(loose), 'item')} had no group, so only the text was compared."
-        yield Finding.warning(
-            "ungrouped-items", message, items=loose, remedy=f"Fill in {items.group_field!r}."
-        )
+        yield Finding.warning("ungrouped-items", message, items=loose, remedy=f"Fill in {items.group_field!r}.")
 
 
 def _not_checked(items: ItemSet, search: Search, searched: bool) -> Iterator[str]:

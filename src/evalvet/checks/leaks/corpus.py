@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalvet.arguments import FilePath
+from evalvet.checks.leaks.checkpoint import Checkpoint
 from evalvet.checks.leaks.scan import Damage, Scanned, Search
 from evalvet.errors import InputError
 from evalvet.files.corpus import UNITS, Part, parts_of
 from evalvet.files.jsontext import decode_json, read_json
 from evalvet.files.paths import expand, is_file
 from evalvet.files.records import value_at
+from evalvet.report import Input
 
 
 @dataclass
@@ -24,9 +26,13 @@ class CorpusFile:
     stamp: tuple[int, ...] = ()
     unit: str = "row"
     class_names: Sequence[str] = ()
-    sha256: str | None = None
+    inputs: tuple[Input, ...] = ()
     parts: dict[Part | None, Scanned | None] = field(default_factory=dict)
     damage: list[Damage] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(part.weight for part in self.parts if part)
 
     def results(self) -> Iterator[tuple[int | None, Scanned]]:
         """Each part's result, with what to add to its records' numbers. After damage that may be unknown."""
@@ -41,9 +47,7 @@ class CorpusFile:
     def problems(self) -> Iterator[InputError]:
         for offset, found in [(0, self.damage), *((offset, part.damage) for offset, part in self.results())]:
             for damage in found:
-                where = (
-                    self.name + damage.where if damage.record is None else self.place(offset, damage.record)
-                )
+                where = self.name + damage.where if damage.record is None else self.place(offset, damage.record)
                 yield InputError(damage.cause, where, damage.remedy)
 
 
@@ -53,11 +57,11 @@ def stamp_of(path: str) -> tuple[int, ...]:
         status = Path(path).stat()
     except OSError:
         return ()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def list_files(
-    patterns: Sequence[FilePath], test_files: Sequence[str], checkpoint: FilePath | None
+    patterns: Sequence[FilePath], test_files: Sequence[str], checkpoint: Checkpoint
 ) -> tuple[list[str], list[str]]:
     """The files to search, and the test set's own, where a folder or a glob took them in."""
     own = set(map(_identity, test_files))
@@ -66,12 +70,10 @@ def list_files(
     for pattern in patterns:
         for file in expand(pattern):
             if file == Path(pattern):
-                if not os.path.lexists(file) and not is_file(str(file).rpartition("#")[0]):
+                if not os.path.lexists(file):
                     raise InputError("no such file", str(pattern), "Check the path.")
                 found.setdefault(_identity(file), str(pattern))
-            elif _is_bookkeeping(file) or (
-                checkpoint and _identity(file).parent == Path(checkpoint).resolve()
-            ):
+            elif _is_bookkeeping(file) or checkpoint.holds(file):
                 continue
             elif _identity(file) in own:
                 left_out.append(str(file))

@@ -70,7 +70,9 @@ def build_index(texts: Sequence[str]) -> Index:
     numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
     entries: dict[str, int] = {}
     entry_of = {text: entries.setdefault(duplicate_key(text), len(entries)) for text in numbers}
-    words = split_words(list(entries))
+    # Normalising twice can change a text again, so words come from texts as written, as the corpus's do.
+    written = list({entry: text for text, entry in entry_of.items()}.values())
+    words = split_words(written)
     starts, grams = words.text_starts, words.grams()
     count = len(entries)
     owner = np.repeat(np.arange(count), np.diff(starts))
@@ -92,9 +94,7 @@ def build_index(texts: Sequence[str]) -> Index:
     least_grams = np.ceil(LEAST_GRAMS / worth).astype(np.intp)
     own_words = np.bincount(owner[own], minlength=count)
     least_words = np.ceil(np.maximum(LEAST_OWN_WORDS / worth, LEAST_SHARE * own_words)).astype(np.intp)
-    editable = (own_words >= least_words) & (
-        np.bincount(owner[places[telling]], minlength=count) >= least_grams
-    )
+    editable = (own_words >= least_words) & (np.bincount(owner[places[telling]], minlength=count) >= least_grams)
     sought = telling & editable[owner[places]]
 
     whole_only = np.flatnonzero((~editable & (np.diff(starts) - (GRAM - 1) >= least_grams))[owner[places]])
@@ -106,9 +106,9 @@ def build_index(texts: Sequence[str]) -> Index:
 
     places = places[sought]
     firsts = np.flatnonzero(_changes(grams[places]))
-    lines = _telling_lines(entry_of, entries)
+    lines, bare_questions = _telling_lines(entries, entry_of)
     entry_sums = _text_sums(words)
-    line_sums = _text_sums(split_words([line for line in lines if line not in entries]))
+    line_sums = _text_sums(split_words(bare_questions))
     return Index(
         texts=numbers,
         entries=entries,
@@ -139,30 +139,36 @@ def _text_sums(words: Words) -> Hashes:
     return np.diff(words.running_sums()[words.text_starts])
 
 
-def _telling_lines(entry_of: dict[str, int], entries: dict[str, int]) -> dict[str, list[int]]:
-    """Each entry itself, and the bare question of one that is otherwise all labels and shared lines."""
+def _telling_lines(entries: dict[str, int], entry_of: dict[str, int]) -> tuple[dict[str, list[int]], list[str]]:
+    """Each entry itself, and the bare question of one that is otherwise all labels and shared lines.
+
+    The bare questions are also returned as written.
+    """
+    lines = {key: [entry] for key, entry in entries.items() if _is_long_enough(key)}
     pieces = {entry: _labels_and_lines(text) for text, entry in sorted(entry_of.items())}
     sharers = Counter(piece for found in pieces.values() for piece in found)
     most = template_count(len(entries))
-    lines: dict[str, list[int]] = {}
-    for key, entry in entries.items():
-        unshared = [piece for piece in pieces[entry] if sharers[piece] < most]
-        for line in dict.fromkeys([key, *unshared] if len(unshared) == 1 else [key]):
-            if _word_count(line) >= LEAST_LINE_WORDS:
-                lines.setdefault(line, []).append(entry)
-    return lines
+    bare_questions = []
+    for entry, found in pieces.items():
+        unshared = [piece for piece in found if sharers[piece] < most]
+        if len(unshared) == 1 and _is_long_enough(unshared[0]):
+            lines.setdefault(unshared[0], []).append(entry)
+            bare_questions.append(found[unshared[0]])
+    return lines, bare_questions
 
 
-def _word_count(line: str) -> float:
-    spaced = line.count(" ") + 1
-    return spaced if line.isascii() else max(spaced, len(plain_words(line)) * word_worth(line))
+def _is_long_enough(line: str) -> bool:
+    if line.count(" ") + 1 >= LEAST_LINE_WORDS:
+        return True
+    return not line.isascii() and len(plain_words(line)) * word_worth(line) >= LEAST_LINE_WORDS
 
 
-def _labels_and_lines(text: str) -> set[str]:
+def _labels_and_lines(text: str) -> dict[str, str]:
+    """Each one normalised, and as written."""
     if "\n" not in text and not LABEL.match(text):
-        return set()
+        return {}
     pieces = []
     for line in text.split("\n"):
         cut = label.end() if (label := LABEL.match(line)) else 0
         pieces += [line[:cut], line[cut:]]
-    return set(filter(None, map(normalise, pieces)))
+    return {key: piece for piece in pieces if (key := normalise(piece))}

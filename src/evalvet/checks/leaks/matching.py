@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from evalvet.checks.leaks.index import LABEL, Index
 from evalvet.checks.leaks.words import GRAM, Hashes, Indices, Words, split_words
@@ -15,6 +16,7 @@ Kind: TypeAlias = Literal["exact", "normalised", "near", "group"]
 
 SPREAD = 3
 """A near copy lies within this many times the item's length. Phrases strewn over a book are not one."""
+_SECOND_PROBE = np.uint64(0xA0761D6478BD642F)
 
 
 class Match(msgspec.Struct, frozen=True):
@@ -26,18 +28,28 @@ class Match(msgspec.Struct, frozen=True):
 
 
 class Lookup:
-    """Sorted hashes behind a table of their leading bits, which turns most others away in one read."""
+    """Sorted hashes behind a Bloom filter, which turns most others away in one read."""
 
     def __init__(self, hashes: Hashes) -> None:
-        bits = min(26, max(16, len(hashes).bit_length() + 5))
+        # Packed eight to a byte, the filter of a usual test set stays in the processor's cache.
+        width = min(26, max(12, len(hashes).bit_length() + 2))
         self._hashes = hashes
-        self._shift = np.uint64(64 - bits)
-        self._table = np.zeros(1 << bits, dtype=np.bool_)
-        self._table[hashes >> self._shift] = True
+        self._shift = np.uint64(64 - width)
+        self._filter = np.zeros(1 << width, dtype=np.uint8)
+        for probe in (hashes, hashes * _SECOND_PROBE):
+            np.bitwise_or.at(self._filter, *self._byte_and_bit(probe))
+
+    def _byte_and_bit(self, values: Hashes) -> tuple[Indices, NDArray[Any]]:
+        return (values >> self._shift).view(np.int64), np.uint8(1) << (values.astype(np.uint8) & 7)
+
+    def _passing(self, values: Hashes) -> Indices:
+        byte, bit = self._byte_and_bit(values)
+        return np.flatnonzero(self._filter.take(byte) & bit != 0)
 
     def find(self, values: Hashes) -> tuple[Indices, Indices]:
         """Which of the values are known, and where each is among the hashes."""
-        likely = np.flatnonzero(self._table.take((values >> self._shift).view(np.int64)))
+        likely = self._passing(values)
+        likely = likely[self._passing(values[likely] * _SECOND_PROBE)]
         slots = np.searchsorted(self._hashes, values[likely])
         known = self._hashes.take(slots, mode="clip") == values[likely]
         return likely[known], slots[known]
@@ -51,6 +63,8 @@ class Matcher:
         self._grams = grams
         self._sums = sums
         self.best: dict[tuple[Kind, int], Match] = {}
+        # Once glibc has freed a block this large, it stops handing each batch's arrays back to the kernel.
+        np.empty(30 << 20, dtype=np.uint8)
 
     def keep(self, kind: Kind, number: int, share: float, record: int) -> None:
         known = self.best.get((kind, number))
@@ -107,6 +121,9 @@ class Matcher:
             return np.flatnonzero((record_at(first) == record_at(last)) | running)
 
         editable = index.editable[entries]
+        # Most batches hold only stray n-grams, and end here.
+        if editable.all() and (np.bincount(entries, minlength=len(index.editable)) < index.least_grams).all():
+            return
         found, begins, ends = self._unedited(entries[~editable], places[~editable], sums)
         for row in in_one_record(begins, ends - 1).tolist():
             entry = int(found[row])

@@ -70,7 +70,6 @@ class LeaksReport(Report, frozen=True, kw_only=True):
         header = ("id", "kind", "share", "in the test set", "found in", "text")
         width = len(header) - (hits[0].text is None)
         rows: list[tuple[Cell, ...]] = [
-            (hit.id, hit.kind, "" if hit.share is None else hit.share, hit.test, hit.against, hit.text)
-            for hit in hits
+            (hit.id, hit.kind, "" if hit.share is None else hit.share, hit.test, hit.against, hit.text) for hit in hits
         ]
         return Grid(title, header[:width], [row[:width] for row in rows], detail=detail)

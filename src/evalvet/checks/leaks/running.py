@@ -1,9 +1,10 @@
 """Runs a scan: shares the parts out to workers, shows progress, and keeps a checkpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
 
-from evalvet.arguments import FilePath
 from evalvet.checks.leaks.checkpoint import Checkpoint, key_of
 from evalvet.checks.leaks.corpus import CorpusFile, stamp_of
 from evalvet.checks.leaks.scan import Damage, Scanned, Search, scan_part
@@ -11,7 +12,10 @@ from evalvet.errors import InputError
 from evalvet.files.corpus import Part
 from evalvet.files.streams import fingerprint
 from evalvet.progress import progress_bar
+from evalvet.report import Input
 from evalvet.workers import run_jobs, worker_count
+
+_Result: TypeAlias = Scanned | str | Damage
 
 _CHANGED = Damage("the file changed during the scan", "Run again when it is complete.")
 
@@ -22,10 +26,10 @@ class _Job:
 
     path: str
     part: Part | None = None
-    class_names: Sequence[str] = ()
+    class_names: tuple[str, ...] = ()
 
 
-def _work(search: Search, job: _Job) -> Scanned | str | Damage:
+def _work(search: Search, job: _Job) -> _Result:
     if job.part is not None:
         return scan_part(search, job.part, job.class_names)
     try:
@@ -34,66 +38,82 @@ def _work(search: Search, job: _Job) -> Scanned | str | Damage:
         return Damage.of(error, job.path)
 
 
-def scan_files(
-    files: list[CorpusFile],
-    search: Search,
-    workers: int | None,
-    scheduler: str | None,
-    folder: FilePath | None,
-) -> None:
-    """Fill in each file's digest and the results of its parts."""
-    checkpoint = Checkpoint(folder)
-    by_path = {file.path: file for file in files if file.parts}
-    total = sum(part.weight for file in files for part in file.parts if part)
-    fields = [search.text_field, search.against_field, search.group_field, sorted(search.other_fields)]
-    search_key = key_of(list(search.index.texts), list(search.groups), fields) if folder else ""
+class Scanner:
+    def __init__(self, search: Search, workers: int | None, scheduler: str | None, checkpoint: Checkpoint) -> None:
+        self._search = search
+        self._workers = workers
+        self._scheduler = scheduler
+        self._checkpoint = checkpoint
+        self._files: dict[str, CorpusFile] = {}
 
-    def key(file: CorpusFile, part: Part | None) -> str:
-        if part is None:
-            return key_of(file.path, file.stamp)
-        return key_of(search_key, file.sha256, part.container, part.start, part.end, file.class_names)
+    def scan(self, files: list[CorpusFile]) -> None:
+        """Fill in each file's digest and the results of its parts."""
+        self._files = {file.path: file for file in files if file.parts}
+        digests = self._still_to_do(_Job(path) for path in self._files)
+        if self._checkpoint.folder is not None:
+            # Parts are kept under their file's digest, so that has to be known first.
+            self._run("Hashing", {job: self._files[job.path].size for job in digests})
+            digests = []
+        scans = self._still_to_do(
+            _Job(file.path, part, tuple(file.class_names)) for file in self._files.values() for part in list(file.parts)
+        )
+        self._run("Searching", {job: job.part.weight if job.part else 0 for job in [*digests, *scans]})
+        for file in self._files.values():
+            if stamp_of(file.path) != file.stamp:
+                file.damage.append(_CHANGED)
 
-    def record(job: _Job, result: Scanned | str | Damage) -> None:
-        file = by_path[job.path]
-        if isinstance(result, Damage):
-            file.damage.append(result)
+    def _still_to_do(self, jobs: Iterable[_Job]) -> list[_Job]:
+        if self._checkpoint.folder is None:
+            return list(jobs)
+        left = []
+        for job in jobs:
+            key = self._key(job)
+            kept = self._checkpoint.load(key, Scanned) if job.part else self._checkpoint.load(key, str)
+            if kept is None:
+                left.append(job)
+            else:
+                self._accept(job, kept)
+        return left
+
+    def _run(self, label: str, weights: dict[_Job, int]) -> None:
+        if not weights:
             return
-        if isinstance(result, str):
-            file.sha256 = result
-        else:
-            file.parts[job.part] = result
-        sound = isinstance(result, str) or not result.damage
-        if sound and file.sha256 is not None and stamp_of(file.path) == file.stamp:
-            checkpoint.save(key(file, job.part), result)
-
-    def run(label: str, jobs: list[_Job], weights: dict[_Job, int]) -> None:
-        if not jobs:
-            return
-        left = sum(weights.values())
+        total, left = sum(file.size for file in self._files.values()), sum(weights.values())
         with progress_bar(label, total, total - left) as advance:
 
-            def finished(job: _Job, result: Scanned | str | Damage) -> None:
-                record(job, result)
-                advance(weights.get(job, 0))
+            def finished(job: _Job, result: _Result) -> None:
+                self._accept(job, result)
+                self._keep(job, result)
+                advance(weights[job])
 
-            count = worker_count(workers, left)
-            run_jobs(_work, search, jobs, workers=count, scheduler=scheduler, on_result=finished)
+            workers = worker_count(self._workers, left)
+            run_jobs(_work, self._search, list(weights), workers=workers, scheduler=self._scheduler, on_result=finished)
 
-    for file in by_path.values():
-        file.sha256 = checkpoint.load(key(file, None), str)
-    digests = [_Job(path) for path, file in by_path.items() if file.sha256 is None]
-    if folder is not None:
-        # Parts are kept under their file's digest, so that has to be known first.
-        sizes = {job: sum(part.weight for part in by_path[job.path].parts if part) for job in digests}
-        run("Hashing", digests, sizes)
-        digests = []
-    weights = {}
-    for file in by_path.values():
-        for part in filter(None, list(file.parts)):
-            file.parts[part] = checkpoint.load(key(file, part), Scanned)
-            if file.parts[part] is None:
-                weights[_Job(file.path, part, tuple(file.class_names))] = part.weight
-    run("Searching", [*digests, *weights], weights)
-    for file in by_path.values():
-        if stamp_of(file.path) != file.stamp:
-            file.damage.append(_CHANGED)
+    def _accept(self, job: _Job, result: _Result) -> None:
+        file = self._files[job.path]
+        if isinstance(result, Damage):
+            file.damage.append(result)
+        elif isinstance(result, str):
+            file.inputs = (Input(file.name, result),)
+        else:
+            file.parts[job.part] = result
+
+    def _keep(self, job: _Job, result: _Result) -> None:
+        """Damage may be a passing fault of the disk, so work that met some is never kept."""
+        file = self._files[job.path]
+        damaged = file.damage or (isinstance(result, Scanned) and result.damage)
+        if self._checkpoint.folder is not None and not damaged and stamp_of(file.path) == file.stamp:
+            self._checkpoint.save(self._key(job), result)
+
+    def _key(self, job: _Job) -> str:
+        file, part = self._files[job.path], job.part
+        if part is None:
+            return key_of(file.path, file.stamp)
+        digests = [source.sha256 for source in file.inputs]
+        return key_of(self._search_key, digests, part.container, part.start, part.end, job.class_names)
+
+    @cached_property
+    def _search_key(self) -> str:
+        search = self._search
+        fields = [search.text_field, search.against_field, search.group_field, sorted(search.other_fields)]
+        return key_of(list(search.index.texts), list(search.groups), fields, search.joins_turns)

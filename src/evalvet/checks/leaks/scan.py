@@ -9,7 +9,7 @@ import msgspec
 
 from evalvet.checks.leaks.index import Index
 from evalvet.checks.leaks.matching import SPREAD, Lookup, Match, Matcher
-from evalvet.checks.leaks.texts import TEXT_COLUMNS, strings_in
+from evalvet.checks.leaks.texts import TEXT_COLUMNS, item_text, strings_in
 from evalvet.checks.leaks.words import plain_words
 from evalvet.errors import InputError
 from evalvet.files.corpus import Part, PartReader
@@ -33,6 +33,8 @@ class Search:
     group_field: str | None
     other_fields: frozenset[str]
     """Columns of ids, labels and groups, which hold no text to search."""
+    joins_turns: bool
+    """Whether any item is several messages joined, which the other side's then have to be too."""
 
     @cached_property
     def lookups(self) -> tuple[Lookup, Lookup]:
@@ -103,7 +105,7 @@ class Scan:
         self._search = search
         self._class_names = dict(enumerate(class_names))
         self._matcher = Matcher(search.index, *search.lookups)
-        self._scanned = Scanned(has_text=running or search.against_field is not None)
+        self._scanned = Scanned(has_text=running)
         self._spellings: dict[str, str] = {}
         self._texts: list[str] = []
         self._records: list[int] = []
@@ -132,22 +134,20 @@ class Scan:
 
     def _all_texts(self, record: Any) -> list[str]:
         if type(record) is not dict:
-            texts = strings_in(record)
-        else:
-            texts = []
-            for key, value in record.items():
-                if key not in self._search.other_fields:
-                    if type(value) is str:
-                        texts.append(value)
-                    else:
-                        texts += strings_in(value)
-        if texts and not self._scanned.has_text:
-            named = type(record) is not dict or any(
-                key.strip().casefold() in self._search.known_columns and strings_in(value)
-                for key, value in record.items()
-                if key not in self._search.other_fields
-            )
-            self._scanned.has_text = named or any(map(_is_prose, texts))
+            return self._text_column(record)
+        search = self._search
+        texts = []
+        for key, value in record.items():
+            if key in search.other_fields:
+                continue
+            if type(value) is str and self._scanned.has_text:
+                texts.append(value)
+            elif key.casefold() in search.known_columns:
+                texts += self._text_column(value)
+            else:
+                texts += strings_in(value)
+        if not self._scanned.has_text:
+            self._scanned.has_text = any(map(_is_prose, texts))
         return texts
 
     def _named_texts(self, record: Any) -> list[str]:
@@ -155,7 +155,18 @@ class Scan:
         if value is _ABSENT:
             self._scanned.without_field += 1
             return []
-        return [value] if type(value) is str else strings_in(value) or [as_text(value) or ""]
+        return self._text_column(value)
+
+    def _text_column(self, value: Any) -> list[str]:
+        if isinstance(value, dict | list | tuple):
+            texts = strings_in(value)
+            if self._search.joins_turns and len(texts) > 1:
+                texts.append(item_text(value) or "")
+        else:
+            texts = [item_text(value) or ""]
+        if not self._scanned.has_text:
+            self._scanned.has_text = any(map(str.strip, texts))
+        return texts
 
     def _match_group(self, number: int, record: Any, field: str) -> None:
         value = self._value(record, field)

@@ -93,10 +93,7 @@ def split(
         return _in_order({value for value, test in zip(values, in_test, strict=True) if test == _SIDES[side]})
 
     held = Counter(zip(strata or [], in_test, strict=False))
-    balance = {
-        name: {side: held[name, test] for side, test in _SIDES.items()}
-        for name in _in_order(set(strata or []))
-    }
+    balance = {name: {side: held[name, test] for side, test in _SIDES.items()} for name in _in_order(set(strata or []))}
     share = sum(in_test) / len(in_test)
     findings = [*_findings(groups, units, len(on("test", units)), share - test_size, balance)]
     if text_field is None:
@@ -139,9 +136,7 @@ def _write(table: "Table", in_test: list[bool], folder: Path, force: bool) -> di
         path = folder / f"{side}{suffix}"
         refuse_overwrite(path, [source.path for source in table.inputs])
         if os.path.lexists(path) and not force:
-            remedy = (
-                "Add --force to replace it. Whatever was tuned on the old dev side has then seen test rows."
-            )
+            remedy = "Add --force to replace it. Whatever was tuned on the old dev side has then seen test rows."
             raise InputError("there is a split here already", str(path), remedy)
         files[side] = path, content
     # Neither side takes its place until both are written, so a full disk can't mix two splits.
@@ -158,18 +153,14 @@ def _findings(
 ) -> Iterator[Finding]:
     if test_units < _FEW_GROUPS:
         message = f"With only {counted(test_units, 'independent group')}, the test side's score will be vague."
-        yield Finding.warning(
-            "few-test-groups", message, remedy="Add groups, and score with --cluster-field."
-        )
+        yield Finding.warning("few-test-groups", message, remedy="Add groups, and score with --cluster-field.")
     if excess > _LARGE_EXCESS:
         message = f"Whole groups put {excess:.0%} more of the rows on the test side than was asked for."
         yield Finding.warning("large-test-side", message, remedy="Add groups, or choose a finer column.")
     if lopsided := [name for name, held in balance.items() if 0 in held.values()]:
         message = f"One side has no rows of {counted(len(lopsided), 'stratum', 'strata')}."
         yield Finding.warning("one-sided-strata", message, items=lopsided, remedy="Add groups to them.")
-    joined = {
-        name for group, unit in zip(groups, units, strict=True) if group != unit for name in (group, unit)
-    }
+    joined = {name for group, unit in zip(groups, units, strict=True) if group != unit for name in (group, unit)}
     if joined:
         message = f"{counted(len(joined), 'group')} share a text with another, and stayed on its side."
         remedy = "List the duplicates with leaks."

@@ -39,6 +39,7 @@ class ItemSet:
     text_field: str
     label_field: str | None
     group_field: str | None
+    joins_turns: bool
 
 
 def read_items(
@@ -66,26 +67,21 @@ def read_items(
     usual_label = next(([name] for name in _LABEL_COLUMNS if len(table.named([name])) == 1), [])
     label_field = table.find("--label-field", label_field, usual_label)
     labels, groups = (
-        [None] * len(table) if field is None else table.texts(field).to_list()
-        for field in (label_field, group_field)
+        [None] * len(table) if field is None else table.texts(field).to_list() for field in (label_field, group_field)
     )
     places = map(table.place, range(len(table)))
-    texts = map(item_text, table.values(text_field))
+    values = table.values(text_field)
+    texts = list(map(item_text, values))
+    joins_turns = any(text is not value and "\n" in (text or "") for text, value in zip(texts, values, strict=True))
     items = list(map(Item, unique_ids(table, id_field), places, texts, labels, groups))
     if not any(item.has_text for item in items):
         raise InputError(f"{text_field!r} is empty in every row", table.name, "Name another --text-field.")
-    return ItemSet(table, items, id_field, text_field, label_field, group_field)
+    return ItemSet(table, items, id_field, text_field, label_field, group_field, joins_turns)
 
 
-def find_id_field(
-    table: "Table", given: str | None, group_field: str | None, usual: Sequence[str]
-) -> str | None:
+def find_id_field(table: "Table", given: str | None, group_field: str | None, usual: Sequence[str]) -> str | None:
     """A column such as `task_id` is not the rows' id where it is their group and repeats."""
-    if (
-        given is None
-        and group_field in table.named(usual)
-        and table.texts(str(group_field)).is_duplicated().any()
-    ):
+    if given is None and group_field in table.named(usual) and table.texts(str(group_field)).is_duplicated().any():
         usual = [name for name in usual if group_field not in table.named([name])]
     return table.find("--id-field", given, usual)
 

@@ -10,11 +10,11 @@ TEXT_COLUMNS = (
 )  # fmt: skip
 _ROLE_KEYS = ("role", "from")
 _USERS = ("user", "human")
-_NOT_TEXT = frozenset({*_ROLE_KEYS, "type", "id"})
+_NOT_TEXT = frozenset({*_ROLE_KEYS, "type", "id", "image", "image_url", "audio"})
 
 
 def strings_in(value: Any) -> list[str]:
-    """Every string in a value, in order, except ids and the roles and types of chat messages."""
+    """Every string in a value, in order, except ids, media, and the roles and types of chat messages."""
     found = []
     stack = [value]
     while stack:
@@ -39,9 +39,7 @@ def item_text(value: Any) -> str | None:
         return item_text(value[named[0]]) if len(named) == 1 else "\n".join(strings_in(value))
     if isinstance(value, list | tuple):
         asked = [
-            turn
-            for turn in value
-            if isinstance(turn, dict) and any(turn.get(key) in _USERS for key in _ROLE_KEYS)
+            turn for turn in value if isinstance(turn, dict) and any(turn.get(key) in _USERS for key in _ROLE_KEYS)
         ]
         return "\n".join(filter(None, (_turn_text(turn) for turn in asked or value)))
     return "".join(strings_in(value)) or as_text(value)

@@ -25,7 +25,10 @@ _UNSPACED = (
 )
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _ODD_SQUARED = np.uint64(int(_ODD) ** 2 % 2**64)
-_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(9)], dtype=np.uint64)
+_OTHER_ODD = np.uint64(0xD6E8FEB86659FD93)
+_CHUNK = 16
+"""Bytes of a word that are read at once."""
+_FIRST_BYTES = np.array([b"\xff" * count for count in range(_CHUNK + 1)]).view(f"V{_CHUNK}")
 _END_OF_TEXT = "\0"
 _END_OF_LINE = "\n"
 
@@ -48,9 +51,6 @@ class _WordTable(dict[int, str]):
 
 
 _TABLE = _WordTable()
-_ASCII_TABLE = bytes(ord(_TABLE[ord(chr(code).lower())] or " ") for code in range(128)) + bytes(
-    range(128, 256)
-)
 
 
 def plain_words(text: str) -> list[str]:
@@ -62,7 +62,7 @@ def word_worth(text: str) -> float:
     if text.isascii():
         return 1.0
     shortfall = sum(len(script.findall(text)) * (1 - worth) for script, worth in _UNSPACED)
-    return max(0.25, 1 - shortfall / max(1, len(text.translate(_TABLE).split())))
+    return max(0.25, 1 - shortfall / max(1, len(plain_words(text)))) if shortfall else 1.0
 
 
 @dataclass(frozen=True)
@@ -97,56 +97,70 @@ class Words:
 
 
 def split_words(texts: Sequence[str]) -> Words:
-    # Each text is followed by its end mark. The padding lets eight bytes be read at any word.
-    data = _folded(_END_OF_TEXT.join(["", *texts, " " * 8]))
-    content = np.frombuffer(data, dtype=np.uint8)
-    breaks = np.flatnonzero(content < ord(" "))
-    first_lines = np.flatnonzero(content[breaks] == ord(_END_OF_TEXT))
+    # Each text is followed by its end mark. The padding lets a chunk be read at any word.
+    encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+    data = _fold_beyond_ascii(_END_OF_TEXT.encode().join([b"", *encoded, b" " * _CHUNK]))
+    content = np.frombuffer(data.replace(b"'", b""), dtype=np.uint8)
+    ends_text = content == ord(_END_OF_TEXT)
+    breaks = np.flatnonzero(ends_text | (content == ord(_END_OF_LINE)))
+    first_lines = np.flatnonzero(ends_text[breaks])
     if len(first_lines) != len(texts) + 1:
         return split_words([text.replace(_END_OF_TEXT, " ") for text in texts])
-    in_word = content > ord(" ")
+    # Bytes wrap around, so one comparison tests a range.
+    content = content + (content - ord("A") < 26).view(np.uint8) * (ord("a") - ord("A"))
+    in_word = (content - ord("a") < 26) | (content - ord("0") < 10) | (content > 127)
     edges = np.flatnonzero(in_word[1:] != in_word[:-1])
     starts = edges[::2] + 1
     lengths = edges[1::2] - edges[::2]
-    return Words(_word_hashes(data, starts, lengths), np.searchsorted(starts, breaks), first_lines)
+    return Words(_word_hashes(content, starts, lengths), np.searchsorted(starts, breaks), first_lines)
 
 
-def _folded(text: str) -> bytes:
-    """UTF-8 in which words are folded and only spaces and end marks lie between them."""
-    data = text.encode(errors="surrogatepass")
-    if not text.isascii():
-        # Unicode's rules are slow, so only the stretches that need them get them. Each takes in the ASCII
-        # character before it, which an accent may combine with.
-        wide = np.flatnonzero(np.frombuffer(data, dtype=np.uint8) > 127)
-        gaps = np.flatnonzero(np.diff(wide) > 12)
-        bounds = np.column_stack([wide[np.r_[0, gaps + 1]] - 1, wide[np.r_[gaps, -1]] + 1])
-        pieces = [data[start:end] for start, end in pairwise([0, *bounds.ravel().tolist(), len(data)])]
-        pieces[1::2] = [
-            fold(piece.decode(errors="surrogatepass")).translate(_TABLE).encode() for piece in pieces[1::2]
-        ]
-        data = b"".join(pieces)
-    return data.replace(b"'", b"").translate(_ASCII_TABLE)
+def _fold_beyond_ascii(data: bytes) -> bytes:
+    """Unicode's rules are slow, so only the stretches that need them get them."""
+    if data.isascii():
+        return data
+    wide = np.flatnonzero(np.frombuffer(data, dtype=np.uint8) > 127)
+    gaps = np.flatnonzero(np.diff(wide) > 8)
+    # A stretch takes in the ASCII character before it, which an accent may combine with.
+    bounds = np.column_stack([wide[np.append(0, gaps + 1)] - 1, wide[np.append(gaps, -1)] + 1])
+    pieces = [data[start:end] for start, end in pairwise([0, *bounds.ravel().tolist(), len(data)])]
+    pieces[1::2] = map(_STRETCHES.__getitem__, pieces[1::2])
+    return b"".join(pieces)
 
 
-def _word_hashes(data: bytes, starts: Indices, lengths: Indices) -> Hashes:
-    eight_bytes_at = np.ndarray(len(data) - 7, dtype="<u8", buffer=data, strides=(1,))
-    hashes: Hashes = eight_bytes_at[starts]
-    hashes &= _FIRST_BYTES.take(lengths, mode="clip")
-    _mix(hashes)
-    longer = np.flatnonzero(lengths > 8)
-    # Past 64 bytes a word is a blob, and its start tells it from others well enough.
-    for offset in range(8, 64, 8):
+class _Stretches(dict[bytes, bytes]):
+    """Most stretches are one letter and an accent or a curly quote, and are worth remembering."""
+
+    def __missing__(self, stretch: bytes) -> bytes:
+        folded = fold(stretch.decode(errors="surrogatepass")).translate(_TABLE).encode()
+        if len(stretch) < 16 and len(self) < 100_000:
+            self[stretch] = folded
+        return folded
+
+
+_STRETCHES = _Stretches()
+
+
+def _word_hashes(data: NDArray[np.uint8], starts: Indices, lengths: Indices) -> Hashes:
+    chunk_at = np.ndarray(len(data) - _CHUNK + 1, dtype=f"V{_CHUNK}", buffer=data, strides=(1,))
+
+    def chunk_hashes(starts: Indices, lengths: Indices) -> Hashes:
+        halves = chunk_at[starts].view(np.uint64)
+        halves &= _FIRST_BYTES.take(lengths, mode="clip").view(np.uint64)
+        halves *= _ODD
+        halves ^= halves >> np.uint64(32)
+        hashes: Hashes = halves[::2] * _OTHER_ODD
+        hashes += halves[1::2]
+        hashes *= _ODD
+        return hashes
+
+    hashes = chunk_hashes(starts, lengths)
+    longer = np.flatnonzero(lengths > _CHUNK)
+    # Past 128 bytes a word is a blob, and its start tells it from others well enough.
+    for offset in range(_CHUNK, 128, _CHUNK):
         if not len(longer):
             break
         rest = lengths[longer] - offset
-        more = eight_bytes_at[starts[longer] + offset] & _FIRST_BYTES.take(rest, mode="clip")
-        hashes[longer] = _mix(hashes[longer] * _ODD + more)
-        longer = longer[rest > 8]
+        hashes[longer] = hashes[longer] * _OTHER_ODD * _OTHER_ODD + chunk_hashes(starts[longer] + offset, rest)
+        longer = longer[rest > _CHUNK]
     return hashes
-
-
-def _mix(values: Hashes) -> Hashes:
-    values *= _ODD
-    values ^= values >> np.uint64(32)
-    values *= _ODD
-    return values
