@@ -63,6 +63,7 @@ def gate():
     latencies = [("p95 (ms)", 9120.0, 15000.0), ("max (ms)", 30029.0, 30000.0), ("model (ms)", None, 30000.0)]
     return drawn(
         Intervals("From the dashboard to what you can defend", steps, [("minimum", 0.8)], chained=True),
+        Grid("Checks", ("", "", ""), [("leaks", Marked("fail", "bad"), "Items leaked.")]),
         Section("score", drawn(Curves("Repeated trials", "k", repeats), findings=[unscored])),
         Section("leaks", drawn(ItemList("Exact copies", leaked), findings=[leak], summary="Items leaked.")),
         Section(

@@ -70,8 +70,9 @@ def test_the_verdict_comes_first_and_what_was_not_checked_last(show):
     page = show(gate())
     assert page.title() == "FAIL: evalvet check"
     assert text_of(page).startswith(f"FAIL\n\n{gate().summary}")
-    assert page.locator("main > section > h2").all_inner_texts()[1:] == ["Findings", "Inputs", "Not checked"]
+    assert page.locator("main > section > h2").all_inner_texts()[-3:] == ["Findings", "Inputs", "Not checked"]
     assert page.locator(".status").all_inner_texts() == ["INCONCLUSIVE", "FAIL", "PASS", "PASS"]
+    assert page.locator(page.locator("td a").get_attribute("href") + " h2").inner_text() == "leaks"
     for link in page.locator("a").all():
         assert page.locator(link.get_attribute("href")).count() == 1
 
@@ -105,7 +106,7 @@ def test_the_filter_keeps_only_what_matches(show):
     assert set(re.findall(r"q\d+", text_of(page))) == {f"q15{digit}" for digit in range(10)}
     assert page.inner_text("output") == "30 matches"
     assert "60 of 400 test items" in text_of(page)
-    assert "Latency" not in text_of(page)
+    assert "Repeated trials" not in text_of(page)
     page.get_by_role("searchbox").fill("people failed")
     assert page.locator("tbody tr:visible").count() == 1
     page.get_by_role("searchbox").fill(IMAGE)
@@ -152,6 +153,7 @@ def test_the_waterfall_is_drawn_to_its_scale(show, viewport):
 
 def test_curves_and_bars_point_the_right_way(show):
     page = show(gate())
+    page.locator(".check > summary").last.click()
     falling = [centre(point) for point in page.locator(".chart .s0 path").all()]
     assert len(falling) == 5
     assert sorted(falling) == sorted(falling, key=lambda point: point[1]) == falling
@@ -220,13 +222,12 @@ def test_all_text_has_the_contrast_that_wcag_asks_for(show, scheme, media, dark)
 
 def test_paper_gets_what_was_filtered_out_or_folded(show):
     page = show(gate())
-    page.locator(".check > summary").last.click()
     page.get_by_role("searchbox").fill("q007")
     page.evaluate("addEventListener('beforeprint', () => { window.printed = document.body.innerText })")
     page.pdf()
     printed = page.evaluate("window.printed")
     assert "Latency" in printed
-    assert "q159" in printed
+    assert "48 more items" in printed
     assert "Latency" not in text_of(page)
 
 

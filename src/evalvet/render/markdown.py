@@ -10,7 +10,7 @@ from evalvet.render.text import visible
 from evalvet.report import Report
 
 # A job summary holds 1 MB at most, so long lists are cut here and whole in JSON.
-_MOST_ROWS = 200
+_MOST_ROWS = 50
 
 # Markup, and the starts of links. An underscore inside a word is inert.
 _MARKUP = r"[\\`*\[\]<>|~&#$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]"
@@ -34,7 +34,7 @@ def _paragraphs(report: Report, title: str, level: int) -> Iterator[str]:
     yield _escaped(report.summary)
     blocks = list(report._blocks())
     for block in blocks:
-        if not isinstance(block, Section):
+        if not isinstance(block, ItemList | Section):
             yield from _block(block)
     if report.findings:
         yield "**Findings**"
@@ -44,6 +44,9 @@ def _paragraphs(report: Report, title: str, level: int) -> Iterator[str]:
             + (f" {_escaped(finding.remedy)}" if finding.remedy else "")
             for finding in report.findings
         )
+    for block in blocks:
+        if isinstance(block, ItemList):
+            yield from _block(block)
     for block in blocks:
         if isinstance(block, Section):
             yield from _paragraphs(block.report, block.title, level + 1)

@@ -99,8 +99,10 @@ def segments(points: dict[int, Estimate]) -> list[tuple[int, float, int, float]]
     ]
 
 
-def change(before: float | None, after: float | None) -> str:
+def change(before: Estimate, after: Estimate) -> str:
     """What a step of the waterfall did to the figure."""
-    if not known(before) or not known(after):
+    if not known(before.value) or not known(after.value):
         return ""
-    return figure(after - before, signed=True) if round(after - before, 12) else "no change"
+    if round(after.value - before.value, 12):
+        return figure(after.value - before.value, signed=True)
+    return "no change" if str(before) == str(after) else "only the interval moves"

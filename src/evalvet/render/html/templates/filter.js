@@ -43,10 +43,9 @@ const showMatches = () => show(fold(filter.value.trim()));
 filter.addEventListener("input", showMatches);
 filter.parentElement.hidden = false;
 
-// Paper gets the whole report: a filtered or folded one could pass for it.
+// Paper gets every part: a filtered or folded report could pass for the whole. Long lists show their count.
 addEventListener("beforeprint", () => {
   show("");
   all("details:not(.rest)").forEach(open);
-  for (const { node, lines } of rests) if (lines.length <= 200) open(node);
 });
 addEventListener("afterprint", showMatches);
