@@ -156,6 +156,13 @@ def test_a_field_on_every_item_is_one_finding_and_can_be_ignored_in_manifests(sa
         evalvet.compare(saved.manifest(quiz), saved(after), ignore_field="split")
 
 
+def test_a_header_in_another_case_is_drift_with_its_cause():
+    before = [{"id": "a", "input": "x"}, {"id": "b", "input": "y"}]
+    report = evalvet.compare(before, [{"ID": item["id"], "Input": item["input"]} for item in before])
+    assert (report.status, report.drift.added) == ("fail", ())
+    assert all("another spelling" in found.remedy for found in report.findings)
+
+
 def test_a_generator_can_be_compared(quiz, edited):
     sides = (SnapshotSource(records=iter(records)) for records in (quiz, edited))
     assert evalvet.compare(*sides).drift.changed == FIELDS

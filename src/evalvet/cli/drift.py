@@ -20,7 +20,7 @@ KeyEnv = Annotated[str | None, option("The environment variable that holds the d
 @reporting
 def snapshot(
     source: Annotated[str, argument("A dataset or a run's log, or the word jsonl or inspect.", "SOURCE")],
-    location: Annotated[str | None, argument("After jsonl, a FILE. After inspect, a MODULE:TASK.")] = None,
+    location: Annotated[str | None, argument("After jsonl, a FILE. After inspect, a MODULE:TASK.", "LOCATION")] = None,
     *,
     output: Annotated[str, option("Where to write the manifest.", "PATH", "--output", "-o")],
     name: Annotated[str | None, option("The evaluation's name, which is part of its scope.", "TEXT")] = None,

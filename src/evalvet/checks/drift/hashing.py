@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from evalvet.checks.drift import fastpath
@@ -125,9 +125,9 @@ def _add(
         distinct = set(column)  # often a few letters, or only null
         digest_of = dict(zip(distinct, recipe.key.digests(distinct), strict=True))
         hashes.fields[name] += b"".join(map(digest_of.__getitem__, column))
-    values = chain.from_iterable(map(dict.values, items))
-    for (name, kind), count in Counter(zip(chain.from_iterable(items), map(type, values), strict=True)).items():
-        hashes.types[name, _type_name(kind)] += count
+    for name in set().union(*items):
+        for kind, count in Counter([type(item[name]) for item in items if name in item]).items():
+            hashes.types[name, _type_name(kind)] += count
     if recipe.field_digests:
         hashes.item_fields += map(partial(_field_digests, recipe, encode), items, ids)
 

@@ -6,7 +6,7 @@ from evalvet.checks.drift.explaining import Explanation
 from evalvet.checks.drift.manifest import KEY_ID, Manifest
 from evalvet.checks.drift.verdict import Verdict
 from evalvet.figures import counted, listed
-from evalvet.items.changes import ADDED, changes_between
+from evalvet.items.changes import ADDED, changes_between, loosely
 from evalvet.report import Finding
 
 _IF_MEANT = "If that is meant, take a new baseline."
@@ -66,6 +66,8 @@ def _about_items(found: Explanation) -> Iterator[Finding]:
     diff = found.diff
     for path, kind in found.everywhere.items():
         remedy = f"If it doesn't matter, pass --ignore-field {path}."
+        if twins := [other for other in found.everywhere if other != path and loosely(other) == loosely(path)]:
+            remedy = f"It is {twins[0]} in another spelling. Use one name, so that its values can be compared."
         if kind == ADDED:
             yield Finding.failure("field-added", f"Every item gained the field {path}.", remedy=remedy)
         else:
