@@ -48,6 +48,9 @@ def pair_items(before: Task, after: Task, *, same_fields: bool) -> ItemPairs:
         old, new = _only(old, shared), _only(new, shared)
     by_content = bool(old and new) and (before.first_position is not None or after.first_position is not None)
     diff = diff_items(old, new, by_content=by_content)
+    if by_content and diff.pairs and diff.added == diff.removed != [] and all(a == b for a, b in diff.pairs.items()):
+        # Every other item kept its place, so these were edited in theirs.
+        diff = diff_items(old, new)
     left, right = (
         before.ids.to_frame("id").with_row_index("before"),
         after.ids.to_frame("id").with_row_index("after"),

@@ -11,7 +11,6 @@ them, so that reading a plain table does not pay for every reader.
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path

@@ -89,6 +89,10 @@ def may_be_run(path: Path, columns: Columns) -> bool:
             read_json(path)
             return False
         return True
+    return has_scores(table, columns)
+
+
+def has_scores(table: Table, columns: Columns) -> bool:
     if named := as_list(columns.score_field or columns.metric):
         return any(map(table.resolve, named))
     return bool(table.named(_SCORES)) or any(column.startswith(_RAG_SCORES) for column in table.columns)

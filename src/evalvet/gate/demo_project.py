@@ -118,7 +118,7 @@ def project_files(*, repaired: bool) -> dict[str, str]:
     memorised: set[str] = set()
     baseline = _jsonl(trials(0.86, 0.0))
     memorised = {item["id"] for item in leaked}
-    candidate = _jsonl(trials(0.93, 0.0) if repaired else trials(0.72, 0.6))
+    candidate = _jsonl(trials(0.93, 0.0) if repaired else trials(0.8, 0.6))
     labels = [(right, verdict(right)) for right in (True, False) for _ in range(300)]
     words = {True: "pass", False: "fail"}
     return {

@@ -1,7 +1,6 @@
 """What a project's folder holds: runs, datasets, labels and manifests."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from evalvet.files.paths import files_under
 from evalvet.files.reading import read_table
 from evalvet.files.streams import text_head
 from evalvet.frameworks import TABLE_SUFFIXES, locate_log, read_runs
-from evalvet.frameworks.tables import Columns
+from evalvet.frameworks.tables import Columns, has_scores
 from evalvet.runs import Run
 
 LARGE_BYTES = 50 * MB
@@ -75,9 +74,7 @@ def _sort_table(path: Path, found: Survey) -> None:
         found.labels.append(path)
     elif _TRAINING.search(name):
         found.training.append(path)
-    else:
-        with suppress(InputError):
-            found.runs += read_runs([path], Columns())
-            return
-        if _TEST.search(name):
-            found.tests.append(path)
+    elif has_scores(table, Columns()):
+        found.runs += read_runs([path], Columns())
+    elif _TEST.search(name):
+        found.tests.append(path)
