@@ -2,9 +2,10 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import repeat
-from operator import attrgetter, is_
+from functools import cached_property
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -19,95 +20,130 @@ ABSENT = msgspec.UNSET
 """The value of a field that a record doesn't have, as distinct from null."""
 
 
+class _Shape:
+    """A struct type that decodes only some fields of an object, and skips the rest at little cost."""
+
+    def __init__(self, fields: Iterable[str]) -> None:
+        children: dict[str, list[str | None]] = {}
+        for name in fields:
+            key, dot, rest = name.partition(".")
+            if key.isprintable() and not {'"', "\\"} & set(key):  # msgspec can't match a key that needs escaping
+                children.setdefault(key, []).append(rest if dot else None)
+        self.index = {key: index for index, key in enumerate(children)}
+        self.inner = {key: _Shape(map(str, rests)) for key, rests in children.items() if None not in rests}
+        kinds = [self.inner[key].or_any_other if key in self.inner else Any for key in children]
+        self.struct = msgspec.defstruct(
+            "Record",
+            [(f"field_{index}", kind, ABSENT) for index, kind in enumerate(kinds)],
+            rename={f"field_{index}": key for key, index in self.index.items()},
+            gc=False,
+        )
+        self.or_any_other: Any = self.struct | list | str | int | float | bool | None
+
+
+class _Objects:
+    """Structs of one shape. Slicing their values, laid end to end, beats getting each attribute of each."""
+
+    def __init__(self, shape: _Shape, structs: list[Any]) -> None:
+        self._shape = shape
+        self._inner: dict[str, _Objects] = {}
+        self._values: list[Any] = []
+        if set(map(type, structs)) - {shape.struct}:
+            structs = [struct if type(struct) is shape.struct else shape.struct() for struct in structs]
+        for values in map(msgspec.structs.astuple, structs):
+            self._values += values
+        self._count = len(structs)
+
+    def values(self, name: str) -> list[Any]:
+        key, dot, rest = name.partition(".")
+        shape = self._shape
+        if key not in shape.index or (dot and key not in shape.inner):
+            return [ABSENT] * self._count
+        if key not in self._inner:
+            values = self._values[shape.index[key] :: len(shape.index)]
+            if not dot:
+                return values
+            self._inner[key] = _Objects(shape.inner[key], values)
+        return self._inner[key].values(rest)
+
+
 @dataclass(frozen=True)
 class Batch:
+    """Some of a log's records."""
+
+    shape: _Shape
     records: list[Any]
+    texts: Sequence[bytes]
     lines: Sequence[int]
     unreadable: Sequence[int] = ()
     """The lines that are neither blank nor a JSON object."""
 
+    def take(self, indexes: Sequence[int]) -> "Batch":
+        records, texts, lines = ([part[i] for i in indexes] for part in (self.records, self.texts, self.lines))
+        return Batch(self.shape, records, texts, lines)  # type: ignore[arg-type]
 
-class LogReader:
-    """Decodes only the named fields, which may be dotted paths, and skips the rest at little cost."""
+    @cached_property
+    def _objects(self) -> _Objects:
+        return _Objects(self.shape, self.records)
 
-    def __init__(self, fields: Iterable[str]) -> None:
-        keys = dict.fromkeys(key for field in fields for key in _possible_keys(field))
-        self._attribute = {key: f"field_{index}" for index, key in enumerate(keys)}
-        # msgspec can't match a key that needs escaping, so such a reader takes the plain way.
-        self._fast = all(key.isprintable() and not {'"', "\\"} & set(key) for key in keys)
-        self._record = msgspec.defstruct(
-            "Record",
-            [(attribute, Any, ABSENT) for attribute in self._attribute.values()],
-            rename={attribute: key for key, attribute in self._attribute.items()} if self._fast else None,
-            gc=False,
-        )
-        self._decode = msgspec.json.Decoder(self._record).decode
-
-    def batches(self, path: FilePath) -> Iterator[Batch]:
-        for first, block in line_blocks(path):
-            try:
-                records = list(map(self._decode, io.BytesIO(block))) if self._fast else None
-            except FAST_DECODER_ERRORS:
-                records = None
-            if records is None:
-                yield self._line_by_line(block, first, path)
-            else:
-                yield Batch(records, range(first, first + len(records)))
-
-    def _line_by_line(self, block: bytes, first: int, path: FilePath) -> Batch:
-        records, lines, unreadable = [], [], []
-        for number, line in enumerate(io.BytesIO(block), first):
-            if line.isspace():
-                continue
-            if (record := self._read(line, path)) is None:
-                unreadable.append(number)
-            else:
-                records.append(record)
-                lines.append(number)
-        return Batch(records, lines, unreadable)
-
-    def _read(self, line: bytes, path: FilePath) -> Any:
-        try:
-            if self._fast:
-                return self._decode(line)
-        except FAST_DECODER_ERRORS:
-            pass
-        try:
-            value = decode_json(line, path)
-        except InputError:
-            return None
-        if not isinstance(value, dict):
-            return None
-        return self._record(*(value.get(key, ABSENT) for key in self._attribute))
-
-    def values(self, records: list[Any], field: str) -> list[Any]:
-        """One field of each record: what `value_at` would find in the whole line, or ABSENT."""
-        values = list(map(attrgetter(self._attribute[field]), records))
-        if "." not in field:
+    def values(self, name: str) -> list[Any]:
+        """One field of each record, or ABSENT."""
+        values = self._objects.values(name)
+        if name in self.shape.index or ABSENT not in values:
             return values
-        parent, _, child = field.partition(".")
-        if values.count(ABSENT) == len(values):
-            parents = map(attrgetter(self._attribute[parent]), records)
-            try:
-                values = list(map(dict.get, parents, repeat(child), repeat(ABSENT)))
-            except TypeError:  # some record has no such object
-                values = [ABSENT] * len(records)
-            if not any(map(is_, values, repeat(ABSENT))):
-                return values
-        keys = [(key, self._attribute[key]) for key in _possible_keys(field)]
+        # The path may lead through a list, or through a key that itself holds a dot.
         return [
-            value_at(
-                {key: found for key, name in keys if (found := getattr(record, name)) is not ABSENT},
-                field,
-                ABSENT,
-            )
-            if value is ABSENT
-            else value
-            for record, value in zip(records, values, strict=True)
+            value_at(_decode_whole(text), name, ABSENT) if value is ABSENT else value
+            for value, text in zip(values, self.texts, strict=True)
         ]
 
+    def only(self, name: str) -> list[Any]:
+        """The same as `values`, and quicker when no other field of these records is wanted."""
+        if name not in self.shape.index:
+            return self.values(name)
+        return list(map(attrgetter(f"field_{self.shape.index[name]}"), self.records))
 
-def _possible_keys(field: str) -> list[str]:
-    """The top-level keys that a dotted path could start with, since a key may itself hold dots."""
-    steps = field.split(".")
-    return [".".join(steps[:end]) for end in range(1, len(steps) + 1)]
+
+def log_batches(path: FilePath, fields: Iterable[str]) -> Iterator[Batch]:
+    """A log's records, able to give these fields, which may be dotted paths."""
+    shape = _Shape(fields)
+    decoder = msgspec.json.Decoder(shape.struct)
+    for first, block in line_blocks(path):
+        texts = list(io.BytesIO(block))
+        try:
+            # Not decode_lines, which would take two objects on one line, or one on two.
+            batch = Batch(shape, list(map(decoder.decode, texts)), texts, range(first, first + len(texts)))
+        except FAST_DECODER_ERRORS:
+            batch = _line_by_line(shape, decoder, texts, first)
+        yield batch
+
+
+def _line_by_line(shape: _Shape, decoder: msgspec.json.Decoder[Any], texts: list[bytes], first: int) -> Batch:
+    records, kept, lines, unreadable = [], [], [], []
+    for number, text in enumerate(texts, first):
+        if text.isspace():
+            continue
+        try:
+            record = decoder.decode(text)
+        except FAST_DECODER_ERRORS:
+            if not isinstance(whole := _decode_whole(text), dict):
+                unreadable.append(number)
+                continue
+            record = _as_struct(shape, whole)
+        records.append(record)
+        kept.append(text)
+        lines.append(number)
+    return Batch(shape, records, kept, lines, unreadable)
+
+
+def _decode_whole(text: bytes) -> Any:
+    with suppress(InputError):
+        return decode_json(text, "")
+    return None
+
+
+def _as_struct(shape: _Shape, value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    members = ((key, value.get(key, ABSENT)) for key in shape.index)
+    return shape.struct(*(_as_struct(shape.inner[key], part) if key in shape.inner else part for key, part in members))

@@ -4,8 +4,9 @@ import json
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from itertools import count
+from collections.abc import Callable, Hashable, Sequence
+from itertools import count, repeat
+from operator import is_
 from typing import Any
 
 import numpy as np
@@ -54,18 +55,26 @@ def passes(test: Scalar | FieldTest, value: Hashable) -> bool:
     )
 
 
+def _all_alike(values: Sequence[Any]) -> bool:
+    """Most fields rarely change, and seeing that is quicker than coding each value."""
+    first = values[0]
+    if isinstance(first, list | dict) or first != values[-1]:
+        return False
+    if first in (0, 1):
+        return all(map(is_, values, repeat(first)))
+    return values.count(first) == len(values)
+
+
 class Column:
     def __init__(self) -> None:
         self._code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
         self._codes = array("i")
 
-    def extend(self, values: list[Any]) -> None:
-        kinds = set(map(type, values))
-        # Most fields rarely change. Lists and objects are left out because [1] == [True].
-        if len(kinds) == 1 and not kinds & {list, dict} and values.count(values[0]) == len(values):
+    def extend(self, values: Sequence[Any]) -> None:
+        if values and _all_alike(values):
             self._codes.extend(array("i", [self._code_of[exact(values[0])]]) * len(values))
         else:
-            keys = values if kinds <= _AS_THEY_ARE else map(exact, values)
+            keys = values if _AS_THEY_ARE.issuperset(map(type, values)) else map(exact, values)
             self._codes.fromlist(list(map(self._code_of.__getitem__, keys)))
 
     @property

@@ -4,6 +4,7 @@ import math
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
@@ -21,7 +22,7 @@ from evalvet.checks.cohorts.columns import Column, Indexes, Mask, as_number, exa
 from evalvet.checks.cohorts.declaration import Declaration, Layout, Stage, Tests
 from evalvet.checks.cohorts.loading import fields_used
 from evalvet.errors import InputError
-from evalvet.files.logs import Batch, LogReader
+from evalvet.files.logs import Batch, log_batches
 from evalvet.files.records import detect_format
 from evalvet.files.streams import at_line
 from evalvet.files.values import as_text, parse_time
@@ -105,20 +106,16 @@ class Logs:
         layout = self.declaration.layout(file.log)
         tables = [table for table in self.stages.values() if file.log in (table.stage.log, table.stage.copy_in)]
         fields = [field for table in tables for field in (table.stage.key, *table.columns)]
-        reader = LogReader([layout.event_field, layout.time_field, *fields])
         readable = unreadable = 0
-        for batch in reader.batches(file.path):
+        for batch in log_batches(file.path, [layout.time_field, layout.event_field, *fields]):
             readable, unreadable = readable + len(batch.records), unreadable + len(batch.unreadable)
             self.unreadable += (Offence("not_a_json_object", None, file.path, n) for n in batch.unreadable)
-            names = Column()
-            names.extend(reader.values(batch.records, layout.event_field))
+            names = batch.only(layout.event_field)
             for table in tables:
-                self._add(table, _named(batch, names, as_list(table.stage.event)), reader, file)
+                self._add(table, _named(batch, names, as_list(table.stage.event)), file)
             for failure in self.declaration.hard_failures:
-                found = _named(batch, names, failure.events)
-                for line, time in zip(found.lines, _times(found, reader, layout, file.path), strict=True):
-                    if self._may_count(time):
-                        self.forbidden.append(Offence(failure.name, None, file.path, line))
+                if failure.events:
+                    self._forbid(failure.name, _named(batch, names, failure.events), file)
         if unreadable > readable and (format := detect_format(file.path)) != "jsonl":
             remedy = "Give the log as JSON Lines, one event a line, plain or compressed with gzip or Zstandard."
             raise InputError(f"this looks like {format.upper()}, not JSON Lines", file.path, remedy)
@@ -126,34 +123,38 @@ class Logs:
     def _may_count(self, time: float) -> bool:
         return math.isnan(time) or self.start <= time <= self.horizon
 
-    def _add(self, table: Events, batch: Batch, reader: LogReader, file: LogFile) -> None:
+    def _forbid(self, reason: str, batch: Batch, file: LogFile) -> None:
+        times = _times(batch, self.declaration.layout(file.log), file.path)
+        for line, time in zip(batch.lines, times, strict=True):
+            if self._may_count(time):
+                self.forbidden.append(Offence(reason, None, file.path, line))
+
+    def _add(self, table: Events, batch: Batch, file: LogFile) -> None:
         if not batch.records:
             return
         layout = self.declaration.layout(file.log)
-        times = _times(batch, reader, layout, file.path)
-        ids = [as_text(id) if type(id) in (str, int) else None for id in reader.values(batch.records, table.stage.key)]
+        ids, times = _ids(batch.values(table.stage.key)), _times(batch, layout, file.path)
         if not all(ids) or math.isnan(sum(times)):
-            self._add(table, self._joinable(batch, ids, times, file.path), reader, file)
+            self._add(table, self._joinable(batch, ids, times, file.path), file)
             return
         table.requests.fromlist(list(map(self._request_of.__getitem__, ids)))
         table.times.fromlist(times)
-        table.lines.extend(batch.lines)
+        table.lines.fromlist(list(batch.lines))
         table.files.extend(array("q", [len(self.files) - 1]) * len(times))
-        table.names.extend(reader.values(batch.records, layout.event_field))
+        table.names.extend(batch.values(layout.event_field))
         for field, column in table.columns.items():
-            column.extend(reader.values(batch.records, field))
+            column.extend(batch.values(field))
         file.span = (min(file.span[0], min(times)), max(file.span[1], max(times)))
 
-    def _joinable(self, batch: Batch, ids: list[str | None], times: list[float], path: str) -> Batch:
+    def _joinable(self, batch: Batch, ids: Sequence[str | None], times: list[float], path: str) -> Batch:
         """The events that have an id and a time. The others are faults, unless their time rules that out."""
-        records, lines = [], []
-        for record, line, id, time in zip(batch.records, batch.lines, ids, times, strict=True):
+        joinable = []
+        for index, (line, id, time) in enumerate(zip(batch.lines, ids, times, strict=True)):
             if id and not math.isnan(time):
-                records.append(record)
-                lines.append(line)
+                joinable.append(index)
             elif self._may_count(time):
                 self.unreadable.append(Offence("no_readable_time" if id else "no_id", id, path, line))
-        return Batch(records, lines)
+        return batch.take(joinable)
 
     def offences(self, reason: str, table: Events, events: Mask) -> Iterator[Offence]:
         for event in np.flatnonzero(events).tolist():
@@ -166,14 +167,20 @@ def seconds(moment: datetime) -> float:
     return (moment - _EPOCH).total_seconds()
 
 
-def _named(batch: Batch, names: Column, wanted: Sequence[str]) -> Batch:
-    chosen = np.flatnonzero(names.map(wanted.__contains__)).tolist()
-    return Batch(list(map(batch.records.__getitem__, chosen)), list(map(batch.lines.__getitem__, chosen)))
+def _named(batch: Batch, names: Sequence[Any], wanted: Sequence[str]) -> Batch:
+    return batch.take([index for index, name in enumerate(names) if name in wanted])
 
 
-def _times(batch: Batch, reader: LogReader, layout: Layout, path: str) -> list[float]:
+def _ids(values: Sequence[Any]) -> Sequence[str | None]:
+    with suppress(TypeError):
+        if "".join(values).isascii():  # then `as_text` would only strip them
+            return list(map(str.strip, values))
+    return [as_text(value) if type(value) in (str, int) else None for value in values]
+
+
+def _times(batch: Batch, layout: Layout, path: str) -> list[float]:
     """NaN where there is no readable time."""
-    values = reader.values(batch.records, layout.time_field)
+    values = batch.values(layout.time_field)
     if layout.time_format != "iso":
         return [_unix_time(value, layout.time_format) for value in values]
     try:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 import msgspec
 
-from evalvet.arguments import FilePath
+from evalvet.arguments import FilePath, as_list
 from evalvet.checks.cohorts.declaration import Declaration, Time
 from evalvet.checks.cohorts.loading import Document, parse_declaration
 from evalvet.checks.cohorts.outcome import Result
@@ -164,10 +164,11 @@ class Ledger:
         """The earlier declarations that this one follows or that enroll on the same event, named or not."""
         ids = list(self.cohorts)
         earlier = ids[: ids.index(declaration.id)] if declaration.id in ids else ids
+        enrolling = set(as_list(declaration.stages[0].event))
         named, attempts = {declaration.follows}, []
         for cohort in (self.cohorts[id] for id in reversed(earlier)):
             other = cohort.document.declaration
-            if other.id in named or other.stages[0].event == declaration.stages[0].event:
+            if other.id in named or enrolling.intersection(as_list(other.stages[0].event)):
                 attempts.append(Attempt(other.id, cohort.outcome.result.verdict if cohort.outcome else None))
                 named.add(other.follows)
         elsewhere = sorted(id for id in named if id is not None and id not in earlier)

@@ -9,7 +9,7 @@ from evalvet.arguments import FilePath, as_list
 from evalvet.checks.cohorts.declaration import Condition, Declaration, split_field
 from evalvet.errors import InputError, did_you_mean
 from evalvet.files.streams import read_text
-from evalvet.files.toml import key_place, decode_toml
+from evalvet.files.toml import decode_toml, key_place
 
 
 @dataclass(frozen=True)
