@@ -100,8 +100,9 @@ def test_a_few_shot_example_that_is_also_a_test_item_is_a_leak(tmp_path):
     assert (hit.id, hit.against[-6:]) == ("q2", "line 6")
 
 
-def test_a_short_question_is_found_without_its_prompt():
-    test = [f"Question: {prose(n, 6)}\nAnswer:" for n in range(5)]
+@pytest.mark.parametrize("prompt", ["Question: {}\nAnswer:", f"{TEMPLATE} {{}}? Be brief."])
+def test_a_short_question_is_found_without_its_prompt(prompt):
+    test = [prompt.format(prose(n, 6)) for n in range(5)]
     assert kinds(search(test, [prose(2, 6), prose(9, 6)])) == {"q3": "near"}
 
 

@@ -199,7 +199,7 @@ def _not_checked(items: ItemSet, search: Search, searched: bool) -> Iterator[str
     if searched:
         yield "paraphrases and translations, which share no n-grams"
         if short := int((~search.index.editable[search.index.entry_of_text]).sum()):
-            yield f"edited copies of {counted(short, 'text')} with too few words of their own"
+            yield f"most near copies of {counted(short, 'text')} with too few words of their own"
         yield "data that was not given, such as a model's pretraining corpus"
         if items.group_field is None:
             yield "shared groups (--group-field)"

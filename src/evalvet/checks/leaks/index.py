@@ -22,8 +22,8 @@ LEAST_OWN_WORDS = 8
 LEAST_LINE_WORDS = 5
 """A shorter item counts as a common phrase when it is only one line of a text."""
 
-LABEL = re.compile(r"\W{0,8}(\w{1,20}( \w{1,20})?\W{0,4}[:：]|\d{1,6}[.)]\s)")
-"""What starts a line of a prompt or a list: `Q:`, `Question 2:` or `3.`"""
+_PIECE = re.compile(r"(?:[^.?!:。？！：\n]+|[.?!:](?=\S))*+(?:[.?!:。？！：\n]\s*|$)")
+"""A label, a sentence or a line."""
 
 
 @dataclass(frozen=True)
@@ -106,9 +106,13 @@ def build_index(texts: Sequence[str]) -> Index:
 
     places = places[sought]
     firsts = np.flatnonzero(_changes(grams[places]))
-    lines, bare_questions = _telling_lines(entries, entry_of)
+    bare = _bare_questions(written)
+    lines: dict[str, list[int]] = {}
+    for entry, line in [*enumerate(entries), *((entry, normalise(text)) for entry, text in bare.items())]:
+        if _is_long_enough(line):
+            lines.setdefault(line, []).append(entry)
     entry_sums = _text_sums(words)
-    line_sums = _text_sums(split_words(bare_questions))
+    line_sums = _text_sums(split_words(list(bare.values())))
     return Index(
         texts=numbers,
         entries=entries,
@@ -139,36 +143,20 @@ def _text_sums(words: Words) -> Hashes:
     return np.diff(words.running_sums()[words.text_starts])
 
 
-def _telling_lines(entries: dict[str, int], entry_of: dict[str, int]) -> tuple[dict[str, list[int]], list[str]]:
-    """Each entry itself, and the bare question of one that is otherwise all labels and shared lines.
-
-    The bare questions are also returned as written.
-    """
-    lines = {key: [entry] for key, entry in entries.items() if _is_long_enough(key)}
-    pieces = {entry: _labels_and_lines(text) for text, entry in sorted(entry_of.items())}
-    sharers = Counter(piece for found in pieces.values() for piece in found)
-    most = template_count(len(entries))
-    bare_questions = []
-    for entry, found in pieces.items():
-        unshared = [piece for piece in found if sharers[piece] < most]
-        if len(unshared) == 1 and _is_long_enough(unshared[0]):
-            lines.setdefault(unshared[0], []).append(entry)
-            bare_questions.append(found[unshared[0]])
-    return lines, bare_questions
+def _bare_questions(texts: list[str]) -> dict[int, str]:
+    """What is left of each entry that begins or ends with labels or sentences that many others have."""
+    pieces = [list(filter(None, _PIECE.findall(text))) for text in texts]
+    sharers = Counter(piece for found in pieces for piece in set(map(str.strip, found)))
+    most = template_count(len(texts))
+    bare = {}
+    for entry, found in enumerate(pieces):
+        unshared = [at for at, piece in enumerate(found) if sharers[piece.strip()] < most]
+        if unshared and unshared[-1] - unshared[0] < len(found) - 1:
+            bare[entry] = "".join(found[unshared[0] : unshared[-1] + 1])
+    return bare
 
 
 def _is_long_enough(line: str) -> bool:
     if line.count(" ") + 1 >= LEAST_LINE_WORDS:
         return True
     return not line.isascii() and len(plain_words(line)) * word_worth(line) >= LEAST_LINE_WORDS
-
-
-def _labels_and_lines(text: str) -> dict[str, str]:
-    """Each one normalised, and as written."""
-    if "\n" not in text and not LABEL.match(text):
-        return {}
-    pieces = []
-    for line in text.split("\n"):
-        cut = label.end() if (label := LABEL.match(line)) else 0
-        pieces += [line[:cut], line[cut:]]
-    return {key: piece for piece in pieces if (key := normalise(piece))}

@@ -1,5 +1,6 @@
 """Finds an index's entries in batches of a corpus's texts."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
@@ -8,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from evalvet.checks.leaks.index import LABEL, Index
+from evalvet.checks.leaks.index import Index
 from evalvet.checks.leaks.words import GRAM, Hashes, Indices, Words, split_words
 from evalvet.normalising import duplicate_key, normalise
 
@@ -16,6 +17,8 @@ Kind: TypeAlias = Literal["exact", "normalised", "near", "group"]
 
 SPREAD = 3
 """A near copy lies within this many times the item's length. Phrases strewn over a book are not one."""
+_LABEL = re.compile(r"\W{0,8}(\w{1,20}( \w{1,20})?\W{0,4}[:：]|\d{1,6}[.)]\s)")
+"""What starts a line of a prompt or a list: `Q:`, `Question 2:` or `3.`"""
 _SECOND_PROBE = np.uint64(0xA0761D6478BD642F)
 
 
@@ -87,8 +90,11 @@ class Matcher:
             text = texts[position]
             if (number := self._index.texts.get(text)) is not None:
                 self.keep("exact", number, 1.0, records[position])
-            if (entry := self._index.entries.get(duplicate_key(text))) is not None:
+            key = duplicate_key(text)
+            if (entry := self._index.entries.get(key)) is not None:
                 self.keep("normalised", entry, 1.0, records[position])
+            for entry in self._index.lines.get(key, ()):
+                self.keep("near", entry, 1.0, records[position])
 
     def _whole_lines(self, texts: Sequence[str], records: Sequence[int], words: Words, sums: Hashes) -> None:
         """Items on a line of their own, as in a few-shot prompt. A label before one has up to two words."""
@@ -100,7 +106,7 @@ class Matcher:
         lines = "\n".join(texts).split("\n")
         for number in np.unique(likely % len(ends)).tolist():
             line = lines[number]
-            label = LABEL.match(line)
+            label = _LABEL.match(line)
             for spelling in [line, line[label.end() :]] if label else [line]:
                 for entry in self._index.lines.get(normalise(spelling), ()):
                     self.keep("near", entry, 1.0, records[_holder(words.first_lines, number)])

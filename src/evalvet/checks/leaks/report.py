@@ -58,18 +58,19 @@ class LeaksReport(Report, frozen=True, kw_only=True):
         if self.hits:
             counts = [(kind, len(getattr(self.leaked, kind)), meaning) for kind, meaning in KINDS.items()]
             yield Grid("", ("kind", "items", ""), [row for row in counts if row[1]])
+            whole = self._hit_grid()
             if len(self.hits) > _ON_SCREEN:
-                yield self._grid(f"The first {_ON_SCREEN} leaked items", self.hits[:_ON_SCREEN])
-            yield self._grid("Leaked items", self.hits, detail=len(self.hits) > _ON_SCREEN)
+                yield Grid(f"The first {_ON_SCREEN} leaked items", whole.header, whole.rows[:_ON_SCREEN], brief=True)
+            yield whole
         for title, sets in (("Duplicates", self.duplicates), ("Conflicting labels", self.conflicts)):
             if sets:
                 yield Grid(title, ("items",), [(", ".join(ids),) for ids in sets], detail=True)
 
-    @staticmethod
-    def _grid(title: str, hits: tuple[Hit, ...], detail: bool = False) -> Grid:
+    def _hit_grid(self) -> Grid:
         header = ("id", "kind", "share", "in the test set", "found in", "text")
-        width = len(header) - (hits[0].text is None)
+        width = len(header) - (self.hits[0].text is None)
         rows: list[tuple[Cell, ...]] = [
-            (hit.id, hit.kind, "" if hit.share is None else hit.share, hit.test, hit.against, hit.text) for hit in hits
+            (hit.id, hit.kind, "" if hit.share is None else hit.share, hit.test, hit.against, hit.text)
+            for hit in self.hits
         ]
-        return Grid(title, header[:width], [row[:width] for row in rows], detail=detail)
+        return Grid("Leaked items", header[:width], [row[:width] for row in rows], detail=len(rows) > _ON_SCREEN)
