@@ -101,11 +101,9 @@ def compare(
     shown = show_values and found.depth == "values"
     changes = found.own_changes
     return Comparison(
-        **{
-            **{name: getattr(verdict, name) for name in _EVALREPRO_KEYS},
-            "command": "compare",
-            "verdict": verdict.verdict,
-        },
+        **{name: getattr(verdict, name) for name in Verdict.__struct_fields__ if name not in Report.__struct_fields__},
+        command=verdict.command,
+        verdict=verdict.verdict,
         summary=_summary(verdict, found, allow_drift),
         findings=tuple(dict.fromkeys(findings)),
         not_checked=tuple(dict.fromkeys(_gaps(old, new, found, ignored))),
@@ -116,9 +114,6 @@ def compare(
         changes=tuple(_described(name, change, shown) for name in changes for change in changes[name]),
         change_groups=_grouped(changes),
     )
-
-
-_EVALREPRO_KEYS = [name for name in Verdict.__struct_fields__ if name not in Report.__struct_fields__]
 
 
 def _summary(verdict: Verdict, found: Explanation, allowed: bool) -> str:

@@ -111,7 +111,8 @@ def _ignoring(side: Built, names: set[str]) -> Built:
         top_level_type_summary={name: types[name] for name in types if name not in names},
         field_digests={name: found for name, found in samples.field_digests.items() if name not in names},
     )
-    ids = None if manifest.items.id_field in names else manifest.items.ids
+    id_field = manifest.items.id_field or ""
+    ids = manifest.items.ids if names.isdisjoint({id_field, id_field.partition(".")[0]}) else None
     manifest = edited(manifest, samples=samples, items=edited(manifest.items, fields=fields, ids=ids))
     found = side.ignored_found | (names & types.keys())
     return replace(side, manifest=manifest, ignored_found=found, stream=None)
