@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import evalvet
-from evalvet.blocks import Grid, Marked, Section
+from evalvet.blocks import Grid, Marked, Section, Text
+from evalvet.render import html, junit, markdown, terminal
 from evalvet.render import json as json_report
-from evalvet.render import junit, markdown, terminal
 from evalvet.render.text import visible
 from evalvet.report import Finding
 from tests.render.reports import drawn, gate, saying
@@ -94,6 +94,13 @@ def test_the_verdict_comes_first_and_what_was_not_checked_last(render):
     lines = render(gate()).splitlines()
     assert "FAIL" in lines[0]
     assert "Whether the items are right" in lines[-1]
+
+
+def test_the_terminal_gets_the_brief_form_and_documents_the_detail():
+    blocks = Text("in brief", brief=True), Text("in detail", detail=True)
+    report = drawn(*blocks, Section("inner", drawn(*blocks)))
+    for render, form in [(terminal.render, "brief"), (markdown.render, "detail"), (html.render, "detail")]:
+        assert re.findall("in (brief|detail)", render(report)) == [form, form]
 
 
 def outcomes(report):

@@ -32,7 +32,7 @@ def _escaped(text: str) -> str:
 def _paragraphs(report: Report, title: str, level: int) -> Iterator[str]:
     yield f"{'#' * level} {_escaped(title)}: {report.status.upper()}"
     yield _escaped(report.summary)
-    blocks = list(report._blocks())
+    blocks = [block for block in report._blocks() if not block.brief]
     for block in blocks:
         if not isinstance(block, ItemList | Section):
             yield from _block(block)
