@@ -30,16 +30,12 @@ MAGIC = st.sampled_from(
 )
 BYTES = st.one_of(
     TEXTS.map(str.encode),
-    st.builds(
-        lambda text, encoding: text.encode(encoding, "replace"), TEXTS, st.sampled_from(["utf-16", "cp1252"])
-    ),
+    st.builds(lambda text, encoding: text.encode(encoding, "replace"), TEXTS, st.sampled_from(["utf-16", "cp1252"])),
     st.builds(bytes.__add__, MAGIC, st.binary(max_size=60)),
 )
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=5),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text("ab.0", max_size=3), inner, max_size=3)
-    ),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab.0", max_size=3), inner, max_size=3),
     max_leaves=6,
 )
 
@@ -101,9 +97,7 @@ def test_damaged_binary_files(folder, format):
     @settings(max_examples=80)
     @given(st.integers(0, len(whole) - 1), st.binary(max_size=2), st.booleans())
     def check(place, damage, cut):
-        (folder / "damaged").write_bytes(
-            whole[:place] + damage + (b"" if cut else whole[place + len(damage) :])
-        )
+        (folder / "damaged").write_bytes(whole[:place] + damage + (b"" if cut else whole[place + len(damage) :]))
         read_everything(folder / "damaged")
 
     check()
@@ -134,9 +128,7 @@ def test_single_values(value):
         assert values.parse_time(value).utcoffset() is not None
 
 
-@given(
-    st.lists(st.fixed_dictionaries({"x": JSON_VALUES}), min_size=1, max_size=3), st.sampled_from([None, 0, 2])
-)
+@given(st.lists(st.fixed_dictionaries({"x": JSON_VALUES}), min_size=1, max_size=3), st.sampled_from([None, 0, 2]))
 def test_json_is_read_back_as_written(folder, records, indent):
     path = folder / "records.json"
     lines = "\n".join(json.dumps(record, indent=indent, ensure_ascii=False) for record in records)

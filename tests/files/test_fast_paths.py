@@ -12,9 +12,7 @@ from evalvet.files import delimited
 from evalvet.files.reading import read_table
 from evalvet.files.values import as_text
 
-CELLS = st.sampled_from(["a", "b1", "0.5", "007", "NA"]) | st.text(
-    "ab1 ,;\t\"'\r\n#\\\0é\u2028\ufeff\x1c", max_size=3
-)
+CELLS = st.sampled_from(["a", "b1", "0.5", "007", "NA"]) | st.text("ab1 ,;\t\"'\r\n#\\\0é\u2028\ufeff\x1c", max_size=3)
 SPELLINGS = st.one_of(
     st.text("0123456789.,+-eE_ %x", max_size=6),
     st.sampled_from(["nan", "-NaN", "+nan", "inf", "Infinity", "true", "1f", "1d", "1e400", "1e-400", "٣"]),

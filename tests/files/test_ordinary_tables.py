@@ -60,9 +60,7 @@ LAYOUTS = {
     "bars": delimited(delimiter="|"),
     "all quoted": delimited(quoting=csv.QUOTE_ALL),
     "sep line": "sep=;\n" + delimited(delimiter=";"),
-    "decimal commas": delimited(
-        [HEADER, *([*row[:2], str(row[2]).replace(".", ",")] for row in ROWS)], delimiter=";"
-    ),
+    "decimal commas": delimited([HEADER, *([*row[:2], str(row[2]).replace(".", ",")] for row in ROWS)], delimiter=";"),
     "percentages": delimited([HEADER, *([*row[:2], f"{row[2]:.1%}"] for row in ROWS)]),
     "comment": "# Source: nightly, run 4\n" + CSV,
     "pandas index": pd.DataFrame(RECORDS).to_csv(),
@@ -204,6 +202,13 @@ def test_quoted_code_does_not_decide_the_separator(read, separator):
         ("id,answer\nms,(a)\nq2,(b)\n", ["ms", "q2"]),
         ("id,judge\nq1,I think it's fine\nq2,pass\nq3,fail\n", ["q1", "q2", "q3"]),
         ("id,judge,\nq1,unsure,ask again\nq2,pass,\nq3,fail,\n", ["q1", "q2", "q3"]),
+        ("id,score,\nq1,NA,late\nq2,1,fine\nq3,0,fine\n", ["q1", "q2", "q3"]),
+        ("Item,,Result,\nid,text,score,passed\nq1,a,1,yes\n", ["q1"]),
+        (
+            "id\nAnn has two red apples; Bo one\nAdd 2; halve it\n",
+            ["Ann has two red apples; Bo one", "Add 2; halve it"],
+        ),
+        ("Results\nid;score\nq1;1\n", ["q1"]),
         ("id,answer\nq1,a\ntotal,the sum\n", ["q1", "total"]),
         ('id\na\n""\n\nc\n', ["a", "2", "c"]),
     ],

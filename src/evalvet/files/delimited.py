@@ -87,6 +87,17 @@ def _fit(rows: list[Row]) -> tuple[bool, float]:
     return (len(widths) == 1 and count > 1, count / (widths.total() + 1)) if width > 1 else (False, 0)
 
 
+def _likeliest_separator(lines: list[str], path: FilePath) -> str:
+    heads = {mark: _head(lines, path, mark) for mark in _SEPARATORS}
+    best = max(heads, key=lambda mark: _fit(heads[mark]))
+    if not _fit(heads[best])[1]:
+        return ","
+    # One column of sentences that hold semicolons is not a title over a table whose header is a sentence.
+    first, second, *_ = [*(cells for _, cells in heads[best] if cells), []]
+    one_column = all(len(cells) <= 1 for _, cells in heads[","])
+    return "," if one_column and len(first) == 1 and any(len(cell.split()) > 4 for cell in second) else best
+
+
 def find_layout(path: FilePath) -> Layout:
     lines = list(islice(_text_lines(path), 1000))
     if lines and lines[0].startswith("```"):
@@ -99,8 +110,7 @@ def find_layout(path: FilePath) -> Layout:
             if not re.match(r"#[^\t;,|]*:", line):
                 break
             lines[index] = "\n"
-        fits = {mark: _fit(_head(lines, path, mark)) for mark in _SEPARATORS}
-        separator = max(fits, key=fits.__getitem__) if any(share for _, share in fits.values()) else ","
+        separator = _likeliest_separator(lines, path)
     head = _head(lines, path, separator) or list(islice(_parse(lines, path, separator, True), 1))
     header = head[sheets.find_header(head, str(path), "line")]
     _, *later = lines[header[0] - 1].split(separator)

@@ -36,6 +36,15 @@ def _is_score(cell: str) -> bool:
         return False
 
 
+def _is_word(cell: str) -> bool:
+    """Neither a score nor a way to say that there is none."""
+    try:
+        parse_score(cell)
+    except ValueError:
+        return True
+    return False
+
+
 def _is_number(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and _is_score(cell)
 
@@ -46,7 +55,7 @@ def _lies_above_names(upper: Sequence[str], lower: Sequence[str], body: Sequence
     It leaves columns of data unnamed, while `lower` names them all in words, some above scores.
     """
     names = [cell.strip() for cell in lower[: _extent(lower)]]
-    if not all(names) or len(set(names)) < len(names) or any(map(_is_score, names)):
+    if not all(names) or len(set(names)) < len(names) or any(map(_is_number, names)):
         return False
     columns = [[row[column] for row in body if column < len(row)] for column in range(len(names))]
 
@@ -55,7 +64,8 @@ def _lies_above_names(upper: Sequence[str], lower: Sequence[str], body: Sequence
 
     # The first column is often an index with no name, which says nothing.
     unnamed = [cells for column, cells in enumerate(columns) if column and not "".join(upper[column:][:1]).strip()]
-    return any(mostly(str.strip, cells) for cells in unnamed) and any(mostly(_is_score, c) for c in columns)
+    under_words = [cells for name, cells in zip(names, columns, strict=True) if _is_word(name)]
+    return any(mostly(str.strip, c) for c in unnamed) and any(mostly(_is_score, c) for c in under_words)
 
 
 def find_header(head: Sequence[Row], name: str, unit: str) -> int:

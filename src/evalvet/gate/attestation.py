@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from evalvet.arguments import FilePath
-from evalvet.blocks import Block, Grid, Marked, Section
+from evalvet.blocks import Block, Cell, Grid, Marked, Section
 from evalvet.errors import InputError
 from evalvet.figures import counted
 from evalvet.files.jsontext import convert, decode_json
@@ -59,7 +59,7 @@ class Verification(Report, frozen=True, kw_only=True):
             return
         signed = msgspec.convert(self.report, Report)
         inputs = Marked(f"{counted(len(signed.inputs), 'file')}, unchanged", "good")
-        rows = [
+        rows: list[tuple[str, Cell]] = [
             ("Signature", Marked(f"valid, by {self.signer}", "good")),
             ("Inputs", inputs if self.verified else Marked("not as they were signed", "bad")),
             (f"Signed {signed.command}", _OUTCOMES[signed.status]),
