@@ -61,7 +61,8 @@ def pair_items(before: Task, after: Task, *, same_fields: bool) -> ItemPairs:
         blank = [~task.ids.is_in(list(known)).to_numpy() for task, known in ((before, old), (after, new))]
     else:
         blank = [task.ids.is_in(list(task.unnamed)).to_numpy() for task in (before, after)]
-        pairs = left.filter(~blank[0]).join(right, on="id")
+        same = not blank[0].any() and before.ids.equals(after.ids)
+        pairs = left.with_columns(after="before") if same else left.filter(~blank[0]).join(right, on="id")
     partner = np.full(len(left), -1, dtype=np.int64)
     partner[pairs["before"].to_numpy()] = pairs["after"].to_numpy()
     _pair_items_that_never_ran(partner, *blank)

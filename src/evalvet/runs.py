@@ -86,11 +86,16 @@ class Run:
 
 def index_items(trial_ids: pl.Series, planned_ids: Sequence[str] = ()) -> tuple[pl.Series, Indices]:
     """The distinct ids in order, with 9 before 10, and the index among them of each trial's id."""
-    ids = pl.concat([trial_ids.rename("id"), pl.Series("id", planned_ids, dtype=pl.String)]).unique()
-    numbers = ids.cast(pl.Int64, strict=False)
-    order = ids.to_frame().sort("id") if numbers.has_nulls() else ids.to_frame().sort(numbers, "id")
-    trials = trial_ids.to_frame("id").join(order.with_row_index(), on="id", maintain_order="left")
-    return order["id"], trials["index"].to_numpy().astype(np.int64)
+    every = pl.concat([trial_ids, pl.Series(trial_ids.name, planned_ids, dtype=pl.String)])
+    # An item's trials usually stand together, so only the first of each stretch has to be sorted.
+    stretch = every.rle_id().to_numpy()
+    heads = every.gather(np.flatnonzero(np.diff(stretch, prepend=-1)))
+    numbers = heads.cast(pl.Int64, strict=False)
+    plain_numbers = not numbers.has_nulls() and (numbers.cast(pl.String) == heads).all()
+    index = (numbers if plain_numbers else heads).rank("dense").to_numpy().astype(np.int64) - 1
+    holder = np.empty(index.max() + 1, dtype=np.int64)
+    holder[index] = np.arange(len(index))
+    return heads.gather(holder).rename("id"), index[stretch[: len(trial_ids)]]
 
 
 def usual_trials(counts: Indices) -> int:
@@ -127,7 +132,7 @@ class Scores:
         sums = np.bincount(self.task.item, weights=trial_values, minlength=len(self.task.ids))
         return sums[self.rows].astype(np.float64)
 
-    @property
+    @cached_property
     def clusters(self) -> NDArray[np.uint32] | None:
         return None if self.task_clusters is None else self.task_clusters[self.rows]
 

@@ -14,6 +14,7 @@ from evalvet.arguments import FilePath, Source
 from evalvet.errors import InputError
 from evalvet.files.columnar import read_arrow, read_parquet
 from evalvet.files.delimited import read_delimited
+from evalvet.files.flat import read_flat_lines
 from evalvet.files.paths import is_file
 from evalvet.files.records import Record, detect_format, json_records
 from evalvet.files.streams import fingerprint
@@ -64,6 +65,8 @@ def _read_file(path: FilePath, unique_keys: bool) -> Table:
             table = frame_table(read_parquet(path) if format == "parquet" else read_arrow(path), str(path), format)
         case "zip":
             raise InputError("this ZIP archive is not a table", str(path), "Unpack it and name a file from it.")
+        case "jsonl" if not unique_keys and (frame := read_flat_lines(path)) is not None:
+            table = replace(frame_table(frame, str(path), format), unit="line")
         case _:
             lines, rows = [], []
             for line, record in json_records(path, unique_keys=unique_keys):

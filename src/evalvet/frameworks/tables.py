@@ -140,13 +140,17 @@ def _task(table: Table, columns: Columns, system: str | None) -> Task:
             else {}
         )
 
+    known_labels: dict[str, pl.Series] = {}
+
     def labels(option: str, field: str) -> pl.Series:
         column = table.resolve(field) or table.resolve(f"metadata.{field}") or table.require(option, field)
+        if column in known_labels:
+            return known_labels[column]
         texts = table.texts(column)
-        if (row := _first_disagreement(texts, first_row[item])) is not None:
+        if len(ids) < len(item) and (row := _first_disagreement(texts, first_row[item])) is not None:
             cause = f"{column!r} differs from the same item's trial on {table.unit} {table.lines[first_row[item[row]]]}"
             raise InputError(cause, table.place(row), f"Give {option} a column that describes the item.")
-        return texts.gather(first_row)
+        return known_labels.setdefault(column, texts.gather(first_row))
 
     return Task(
         ids=ids,
@@ -214,7 +218,8 @@ def _check_repeats(
             remedy = "Give different items different ids, or name what defines an item with --item-field."
             raise clash(row, first_row[item[row]], f"with another {field!r}", remedy)
     if trial_field is not None:
-        keys = item * len(item) + table.texts(trial_field).rank("dense").fill_null(0).to_numpy()
+        trials = table.texts(trial_field).fill_null("")
+        keys = item * len(item) + trials.cast(pl.Enum(trials.unique())).to_physical().to_numpy()
         order = np.argsort(keys, kind="stable")
         if len(twins := np.flatnonzero(np.diff(keys[order]) == 0)):
             remedy = "Remove the repeated row, or tell systems apart with --system-field or --where."
