@@ -49,7 +49,6 @@ class World(NamedTuple):
 
 WORLDS = (
     World(0.5, 0.95, 0.7, 200, 1000),
-    World(0.9, 0.95, 0.9, 200, 100),
     World(0.8, 0.9, 0.9, 200, 1000, unscored=0.1),
     World(0.97, 0.95, 0.7, 40, 1000),
     World(0.7, 0.95, 0.9, 200, 200, cluster_size=10),

@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 import evalvet
 from evalvet import InputError
+from evalvet.stats.noise import narrowest_band
 from tests.helpers import ROOT, codes, finding
 
 PASSES = (800, 840, 780, 820, 760)
@@ -87,6 +88,31 @@ def test_a_candidate_cannot_pass_by_erring_on_hard_items():
     assert evalvet.noise(BASELINE, candidate=scored(790, unscored=10)).status == "pass"
 
 
+def test_a_run_that_stopped_early_is_no_proof_of_a_regression():
+    assert evalvet.noise(BASELINE, candidate=scored(100, unscored=800)).verdict == "inconclusive"
+    assert evalvet.noise(BASELINE, candidate=scored(600, unscored=50)).verdict == "regression"
+
+
+def test_a_broken_baseline_run_cannot_widen_the_band_into_a_pass():
+    report = evalvet.noise([*BASELINE[:4], scored(0, unscored=995)], candidate=scored(400))
+    assert report.drop < report.band
+    assert finding(report, "unscored-could-hide-drop").effect == report.status == "inconclusive"
+
+
+def test_unscored_trials_without_a_range_could_hide_any_drop():
+    runs = [[{"id": "a", "score": score}, {"id": "b", "score": 3}] for score in (4, 5, 4, None)]
+    assert "of any size" in finding(evalvet.noise(runs[:3], candidate=runs[3]), "unscored-could-hide-drop").message
+
+
+def test_the_narrowest_band_is_scipys_minimum():
+    random = np.random.default_rng(0)
+    for _ in range(10):
+        lows = random.random(5)
+        highs = lows + random.random(5) * 0.3
+        least = optimize.minimize(np.var, lows, bounds=list(zip(lows, highs, strict=True)), tol=1e-14).fun
+        assert narrowest_band(lows, highs) == pytest.approx(2 * math.sqrt(least), abs=1e-5)
+
+
 def test_a_candidate_cannot_pass_by_leaving_out_hard_items():
     report = evalvet.noise(BASELINE, candidate=scored(600, items=700))
     assert (report.verdict, report.status, len(report.findings[0].items)) == ("not_comparable", "fail", 300)
@@ -110,8 +136,10 @@ def test_different_systems_are_not_taken_for_repeats():
 
 def test_one_table_may_hold_every_run():
     table = [row for seed, passes in enumerate(PASSES) for row in scored(passes, seed=seed)]
-    report = evalvet.noise(table, system_field="seed")
-    assert (report.status, report.band) == ("pass", evalvet.noise(BASELINE).band)
+    totals = [{"seed": seed, "score": passes / 1000} for seed, passes in enumerate(PASSES)]
+    for source in (table, totals):
+        report = evalvet.noise(source, system_field="seed")
+        assert (report.status, report.band) == ("pass", pytest.approx(evalvet.noise(BASELINE).band))
 
 
 def test_a_candidate_with_more_trials_is_pointed_out():

@@ -25,7 +25,7 @@ app = command_group()
 @app.command()
 @reporting
 def judge(
-    labels: Annotated[str, argument("A table with a person's label and the judge's verdict for each item.")],
+    labels: Annotated[str, argument("A table with a person's label and the judge's verdict for each item.", "LABELS")],
     human_field: Annotated[str | None, column("The column of people's labels.")] = None,
     judge_field: Annotated[str | None, column("The column of the judge's verdicts.")] = None,
     pass_value: Annotated[

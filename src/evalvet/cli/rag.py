@@ -13,7 +13,7 @@ app = command_group()
 @app.command()
 @reporting
 def rag(
-    table: Annotated[str, argument("A table with one row for each question, or with --qrels a TREC run.")],
+    table: Annotated[str, argument("A table with one row for each question, or with --qrels a TREC run.", "TABLE")],
     qrels: Annotated[str | None, option("TREC relevance judgments.", "FILE")] = None,
     k: Annotated[
         list[int] | None,

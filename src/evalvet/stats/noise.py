@@ -36,6 +36,19 @@ class Spread:
         return _BAND_WIDTH * self.noise
 
 
+def narrowest_band(lows: Floats, highs: Floats) -> float:
+    """The least band that runs could have if each one's score lay anywhere between its limits.
+
+    The scores then sit as near as they can to one centre, which is also their mean.
+    """
+    below, above = float(lows.min()), float(highs.max())
+    for _ in range(60):
+        centre = (below + above) / 2
+        scores = np.clip(centre, lows, highs)
+        below, above = (centre, above) if scores.mean() > centre else (below, centre)
+    return _BAND_WIDTH * float(scores.std())
+
+
 def exceeds(drop: float, limit: float) -> bool:
     """Whether a drop is larger than a limit by more than the rounding of floats."""
     return drop > limit and not math.isclose(drop, limit, rel_tol=1e-9, abs_tol=1e-12)

@@ -62,7 +62,7 @@ def noise(
             remedy = "Choose the metrics that every run has with --metric."
             raise InputError(f"this run has no metric {lacking[0]!r}", name, remedy)
 
-    changes = list(differences(names, chosen))
+    changes = list(differences(names, everything, chosen))
     findings = [
         *changes,
         *(finding for run in everything for finding in run.findings),

@@ -11,7 +11,7 @@ from evalvet.figures import figure
 from evalvet.report import Finding
 from evalvet.runs import Scores
 from evalvet.stats.means import Floats
-from evalvet.stats.noise import Spread, exceeds, score_step
+from evalvet.stats.noise import Spread, exceeds, narrowest_band, score_step
 
 
 def judge_metric(
@@ -38,20 +38,7 @@ def judge_metric(
         return replace(measured, verdict="inconclusive"), [unknown]
 
     drop = round(_sign(candidate) * (spread.mean - score), 14) + 0.0
-    findings = list(filter(None, [_beyond_band(repeats, candidate, spread, drop)]))
-    if any(run.unscored.any() for run in (*repeats, candidate)):
-        worst = _worst_drop(repeats, candidate)
-        if worst is None or exceeds(worst, max(spread.band, drop)):
-            reach = "of any size" if worst is None else figure(worst)
-            findings.append(
-                Finding.doubt(
-                    "unscored-could-hide-drop",
-                    f"{name}: with the unscored trials the drop could be {reach}, and the band is "
-                    f"{figure(spread.band)}.",
-                    items=[name],
-                    remedy="Run the unscored trials again.",
-                )
-            )
+    findings = list(filter(None, [_beyond_band(repeats, candidate, spread, drop), _hidden_drop(repeats, candidate)]))
     effects = {finding.effect for finding in findings}
     verdict = "regression" if "fail" in effects else "inconclusive" if effects else "no_regression"
     return replace(measured, verdict=verdict, candidate=score, drop=drop), findings
@@ -66,21 +53,42 @@ def _beyond_band(repeats: Sequence[Scores], candidate: Scores, spread: Spread, d
     # The bound takes scores as continuous. Near a ceiling, runs tie by chance and it shrinks to nothing.
     trials = np.concatenate([run.metric.scores for run in (*repeats, candidate)])
     one_trial = score_step(trials) / int(candidate.scored.sum())
-    if exceeds(drop, spread.bound + one_trial):
+    # A run that stopped early may have scored only the hard items.
+    best = _mean(candidate.extreme(best=True))
+    least = drop if best is None else _sign(candidate) * (spread.mean - best)
+    if not exceeds(drop, spread.bound):
+        but = f"inside {bound}"
+    elif not exceeds(drop, spread.bound + one_trial):
+        but = f"past {bound} by no more than one trial"
+    elif not exceeds(least, max(spread.band, spread.bound + one_trial)):
+        but = "not if its unscored trials would have gone well"
+    else:
         remedy = "See which items got worse with evalvet versus."
         return Finding.failure("drop-beyond-noise", f"{beyond} and {bound}.", items=[name], remedy=remedy)
-    where = f"past {bound} by no more than one trial" if exceeds(drop, spread.bound) else f"inside {bound}"
     remedy = "Add baseline runs, or compare item by item with evalvet versus."
-    return Finding.doubt("drop-near-noise", f"{beyond} but {where}.", items=[name], remedy=remedy)
+    return Finding.doubt("drop-near-noise", f"{beyond}, but {but}.", items=[name], remedy=remedy)
 
 
-def _worst_drop(repeats: Sequence[Scores], candidate: Scores) -> float | None:
-    """The drop if every unscored trial went against the candidate. None if no range says how far."""
-    ends = [_mean(candidate.extreme(best=False)), *(_mean(run.extreme(best=True)) for run in repeats)]
-    known = [end for end in ends if end is not None]
-    if len(known) < len(ends):
+def _hidden_drop(repeats: Sequence[Scores], candidate: Scores) -> Finding | None:
+    """Unscored trials can hide a drop twice: by flattering the candidate, and by widening the band."""
+    runs = (candidate, *repeats)
+    if not any(run.unscored.any() for run in runs):
         return None
-    return _sign(candidate) * (math.fsum(known[1:]) / len(repeats) - known[0])
+    reach = "of any size"
+    # An end is unknown, and so NaN, where no range says what an unscored trial could have scored.
+    ends = np.array([[_mean(run.extreme(best=best)) for run in runs] for best in (False, True)], dtype=np.float64)
+    if not np.isnan(ends).any():
+        worst, best = _sign(candidate) * ends
+        drop, band = float(best[1:].mean() - worst[0]), narrowest_band(worst[1:], best[1:])
+        if not exceeds(drop, band):
+            return None
+        reach = f"{figure(drop)} against a band of {figure(band)}"
+    return Finding.doubt(
+        "unscored-could-hide-drop",
+        f"{candidate.name}: with the unscored trials, the drop could be {reach}.",
+        items=[candidate.name],
+        remedy="Run the unscored trials again.",
+    )
 
 
 def _sign(scores: Scores) -> int:

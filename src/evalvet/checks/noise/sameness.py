@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from evalvet.errors import InputError
-from evalvet.figures import counted, listed
-from evalvet.items.diff import diff_items
+from evalvet.figures import listed
+from evalvet.pairing import Pairing
 from evalvet.report import Finding
-from evalvet.runs import Contents, Run, Scores, Task
+from evalvet.runs import Run, Scores
 
 
 def run_names(runs: Sequence[Run]) -> list[str]:
@@ -56,38 +58,20 @@ def unlike_setups(repeats: Sequence[Run], chosen: Sequence[Mapping[str, Scores]]
         )
 
 
-def differences(names: Sequence[str], chosen: Sequence[Mapping[str, Scores]]) -> Iterator[Finding]:
+def differences(names: Sequence[str], runs: Sequence[Run], chosen: Sequence[Mapping[str, Scores]]) -> Iterator[Finding]:
     """How each run's evaluation differs from the first's."""
-    first = chosen[0]
     remedy = "Run the same evaluation each time. evalvet versus shows what changed."
-    for name, metrics in zip(names[1:], chosen[1:], strict=True):
-        for before, after in dict.fromkeys((first[key].task, metrics[key].task) for key in first):
-            if changed := _changed_items(before, after):
-                message = f"{name} differs from {names[0]} in {counted(len(changed), 'item')}."
-                yield Finding.failure("items-changed", message, items=changed, remedy=remedy)
-        rescored = [
-            key
-            for key in first
-            if any(metrics[key].metric.settings.get(k, v) != v for k, v in first[key].metric.settings.items())
-        ]
-        if rescored:
-            message = f"{name} was not scored as {names[0]} was."
-            yield Finding.failure("scorer-changed", message, items=rescored, remedy=remedy)
+    for name, run, metrics in zip(names[1:], runs[1:], chosen[1:], strict=True):
+        if (size := _anonymous_size(run)) and size == _anonymous_size(runs[0]):
+            continue
+        pairing = Pairing.of(chosen[0], metrics, (runs[0], run))
+        for finding in pairing.findings(allow_drift=False, whose=f"In {name}: "):
+            if finding.effect:
+                yield replace(finding, remedy=remedy)
 
 
-def _described(contents: Contents) -> int:
-    return sum(map(bool, contents.values()))
-
-
-def _changed_items(before: Task, after: Task) -> list[str]:
-    by_position = before.first_position is not None or after.first_position is not None
-    old, new = before.contents(), after.contents()
-    fields = {field for item in old.values() for field in item} & {field for item in new.values() for field in item}
-    if fields and (_described(old), _described(new)) == (len(before.ids), len(after.ids)):
-        old, new = ({name: {f: item.get(f) for f in fields} for name, item in side.items()} for side in (old, new))
-        diff = diff_items(old, new, by_content=by_position)
-        return list(dict.fromkeys([*diff.removed, *diff.added, *diff.changed]))
-    if by_position:
-        shorter, longer = sorted((before.ids, after.ids), key=len)
-        return longer[len(shorter) :].to_list()
-    return sorted(set(before.ids) ^ set(after.ids))
+def _anonymous_size(run: Run) -> int | None:
+    """The length of a table without ids or content, which is all that it can be compared by."""
+    task = run.tasks[0]
+    anonymous = run.framework == "table" and task.first_position is not None and not task.contents()
+    return len(task.ids) if anonymous else None
