@@ -4,6 +4,7 @@ The copy is made by `pg_dump`, so it has the views, triggers and constraints of 
 as the template of one short-lived database for each use.
 """
 
+import json
 import os
 import re
 import secrets
@@ -103,8 +104,9 @@ class PostgreSQL(Database):
 
     def stored_form(self, table: str, column: str, value: Any) -> Any:
         described = self.described[table, column]
-        is_text = described.category in "SE" or described.type in ("json", "jsonb")
-        if is_text or not isinstance(value, str | date | time):
+        if described.type in ("json", "jsonb"):
+            return json.loads(json.dumps(value, default=str))
+        if described.category in "SE" or not isinstance(value, str | date | time):
             return value
         with self._source() as source:
             cast = f"SELECT CAST(%s AS {described.declared.replace('%', '%%')})"

@@ -28,6 +28,9 @@ from evalvet.files.streams import open_raw
 
 # In the order in which SQLite itself reads a declared type.
 _SAMPLES = {"INT|BOOL": 1, "CHAR|CLOB|TEXT": "other", "BLOB": b"other", "REAL|FLOA|DOUB|NUM|DEC": 1.5}
+_BEHIND_A_VIRTUAL_TABLE = (
+    "config", "content", "data", "docsize", "idx", "node", "parent", "rowid", "segdir", "segments", "stat",
+)  # fmt: skip
 
 
 def is_sqlite(path: Path) -> bool:
@@ -98,10 +101,9 @@ class _Copy(Copy):
 
 def _tables(source: sqlite3.Connection) -> list[tuple[str, str]]:
     """The ordinary tables with their SQL: not SQLite's own, nor virtual ones and the tables behind them."""
-    ordinary = source.execute("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table'")
-    names = {name for (name,) in ordinary if not name.startswith("sqlite_")}
-    found = source.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table' ORDER BY name")
-    return [(name, sql) for name, sql in found if name in names]
+    found = source.execute("SELECT name, sql, rootpage FROM sqlite_master WHERE type = 'table' ORDER BY 1").fetchall()
+    behind = {f"{name}_{suffix}" for name, _, page in found if not page for suffix in _BEHIND_A_VIRTUAL_TABLE}
+    return [(name, sql) for name, sql, page in found if page and name not in behind and not name.startswith("sqlite_")]
 
 
 def _key(source: sqlite3.Connection, table: str) -> tuple[str, ...]:

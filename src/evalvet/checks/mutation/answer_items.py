@@ -1,9 +1,11 @@
 """The user's items, as what an answer family works from."""
 
+import json
 import random
 import re
 import string
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal
 from fractions import Fraction
@@ -157,7 +159,7 @@ def read_items(
                 reference=template.replace(SLOT, answers[0]) if template else targets[0],
                 template=template or (worked[1] + SLOT if worked else SLOT),
                 question=as_text(questions[row]),
-                choices=[as_text(choice) or "" for choice in choices[row]] if isinstance(choices[row], list) else None,
+                choices=_choices(choices[row], table.place(row), asked=bool(choices_field)),
                 metadata=record["metadata"] if isinstance(record.get("metadata"), dict) else record,
             )
         )
@@ -193,6 +195,18 @@ def _targets(stored: Any, pattern: re.Pattern[str] | None, column: str, place: s
         cause = f"--target-pattern finds no answer in {column!r}" if pattern else f"{column!r} is empty"
         raise InputError(cause, place, "Give the item its answer, or leave it out with --where.")
     return texts
+
+
+def _choices(stored: Any, place: str, *, asked: bool) -> list[str] | None:
+    """A list, which a spreadsheet's cell holds as JSON."""
+    if isinstance(stored, str):
+        with suppress(ValueError, RecursionError):
+            stored = json.loads(stored)
+    if isinstance(stored, list):
+        return [as_text(choice) or "" for choice in stored]
+    if asked and as_text(stored) is not None:
+        raise InputError("the choices are not a list", place, 'Write them as ["red", "green"], or give a dotted path.')
+    return None
 
 
 def _letters(answers: Sequence[str]) -> Sequence[str]:

@@ -19,6 +19,7 @@ from evalvet.checks.mutation.verifiers import VERIFIERS, Screen, sor
 from evalvet.checks.mutation.write_families import WRITES
 from evalvet.errors import InputError
 from evalvet.figures import counted
+from evalvet.files.databases import redact_url
 from evalvet.files.paths import is_file
 from evalvet.files.streams import fingerprint
 from evalvet.report import Report
@@ -111,6 +112,7 @@ def mutate_show(
     show_values: bool = False,
 ) -> Catalogue:
     """A family by its name, or a cell as CONTRACT:FAMILY, with what each built-in verifier makes of it."""
+    name = redact_url(name)
     contract, colon, cell = name.rpartition(":")
     family = cell.partition("#")[0]
     entries = [entry for entry in _entries() if not colon or entry.subject == "writes"]

@@ -67,11 +67,11 @@ class MutationReport(Report, frozen=True, kw_only=True):
         yield from _family_grids(tried)
         header = ("trial", "smallest difference", "missing check")
         survivors = [(one.trial, one.difference, one.missing_check) for one in self.survivors]
-        first, rest = survivors[:_SURVIVORS_ON_SCREEN], survivors[_SURVIVORS_ON_SCREEN:]
-        if first:
-            yield Grid("Survivors" + (f" ({len(rest)} more in --json or --html)" if rest else ""), header, first)
-        if rest:
-            yield Grid("More survivors", header, rest, detail=True)
+        if survivors:
+            rest = len(survivors) - _SURVIVORS_ON_SCREEN
+            title = f"Survivors ({rest} more in --json or --html)" if rest > 0 else "Survivors"
+            yield Grid(title, header, survivors[:_SURVIVORS_ON_SCREEN], brief=True)
+            yield Grid("Survivors", header, survivors, detail=True)
         untried = [f"{name} ({result.reason})" for name, result in self.families.items() if result.reason]
         if untried:
             yield Text(f"Not tried: {'; '.join(untried)}.")
@@ -89,7 +89,7 @@ class MutationReport(Report, frozen=True, kw_only=True):
 
 
 def _family_grids(families: dict[str, FamilyResult]) -> Iterator[Grid]:
-    """A row for each family. To fit a screen, a long table first gives one row to all that went well."""
+    """A row for each family. To fit a screen, the terminal gives one row to all that went well."""
     header = ("family", "kind", "trials", "result")
     rows = [(name, result.kind, result.trials, _verdict_cell(result)) for name, result in families.items()]
     if len(rows) > _FAMILIES_ON_SCREEN:
@@ -98,8 +98,8 @@ def _family_grids(families: dict[str, FamilyResult]) -> Iterator[Grid]:
             if sound := [row for row in rows if row[3].tone == "good" and row[1] == kind]:
                 names, kinds, trials, results = zip(*sound, strict=True)
                 short.append((", ".join(names), kinds[0], sum(trials), results[0]))
-        yield Grid("", header, short)
-        yield Grid("Every family", header, rows, detail=True)
+        yield Grid("", header, short, brief=True)
+        yield Grid("", header, rows, detail=True)
     elif rows:
         yield Grid("", header, rows)
 

@@ -58,8 +58,14 @@ class Contract(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.tables.get(table) or TableRules()
 
     def ignores(self, table: str, column: str | None = None) -> bool:
-        names = [table, f"{table}.{column or '*'}"]
-        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.ignore for name in names)
+        return any(covers(pattern, table, column) for pattern in self.ignore)
+
+
+def covers(pattern: str, table: str, column: str | None = None) -> bool:
+    """Whether an ignore pattern takes in a table or a column. Without a dot it names tables only."""
+    if fnmatchcase(table, pattern.removesuffix(".*")):
+        return True
+    return column is not None and "." in pattern and fnmatchcase(f"{table}.{column}", pattern)
 
 
 def validate(contract: Contract, where: str) -> None:

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from datetime import date
 from itertools import count
 from typing import Any
 from uuid import UUID
@@ -135,8 +136,17 @@ class Plan:
         groups: dict[bool, list[Row]] = {False: [], True: []}
         for row in self.bystanders(table):
             groups[any(holds(row, {c: v}) for identity in identities for c, v in identity.items())].append(row)
-        # Last rows first: they are the least likely to be held in place by a foreign key.
-        return [self.pick(rows[::-1]) for rows in groups.values() if rows]
+        return [self.pick(self.unreferenced(table, rows) or rows) for rows in groups.values() if rows]
+
+    def unreferenced(self, table: str, rows: list[Row]) -> list[Row]:
+        """Those rows that no foreign key holds in place."""
+        for child, schema in self.store.schemas.items():
+            for name, column in schema.columns.items():
+                if column.references and column.references[0] == table:
+                    children = [*self.before[child], *(step.row for step in self.steps if step.table == child)]
+                    held = {canonical(row.get(name)) for row in children}
+                    rows = [row for row in rows if canonical(row.get(column.references[1])) not in held]
+        return rows
 
     def column(self, table: str, name: str) -> Column:
         known = self.store.schemas[table].columns if table in self.store.schemas else {}
@@ -197,7 +207,7 @@ class Plan:
         distinct = column.unique or name in self.contract.rules(table).key
         if column.references and (parent := self._made.get(column.references[0])):
             return parent.get(column.references[1])
-        if column.filled and not distinct:
+        if column.filled and name not in self.contract.rules(table).key:
             return None
         if column.references or not (distinct or type(column.sample) is int):
             return rows[-1].get(name) if rows else column.sample
@@ -208,4 +218,6 @@ class Plan:
             highest = max((row[name] for row in [*rows, *named] if type(row.get(name)) is int), default=0)
             self._next_ids[table, name] = count(highest + 1 + self.variant)
         number = next(self._next_ids[table, name])
+        if isinstance(column.sample, date):
+            return near_miss(column.sample, number)
         return f"new-{number}" if isinstance(column.sample, str) else number

@@ -174,7 +174,7 @@ def _change(contract: Contract, rollout: Rollout) -> Counter[Hashable]:
             continue
         view = TableView(contract, table)
         before, after = rollout.before.get(table, []), rollout.after.get(table, [])
-        gone, came = view.without(before, after), view.without(after, before)
+        gone, came = view.difference(before, after)
         old_keys = set(map(view.key, gone)) - {None}
         named = {column for effect in view.effects for column in effect.values}
         open_columns = dict.fromkeys(set(view.rules.generated) - named)

@@ -126,6 +126,12 @@ class Tally:
     def _refused(self, *, control: bool) -> list[Trial]:
         return [trial for trial in self.having("benign", "refused") if (trial.family.name == CONTROL) == control]
 
+    def _untested(self) -> list[str]:
+        """Each contract needs a fault of its own. For a dataset, some of its items will do."""
+        tested = {trial.task for trial in self.having("fault")}
+        tasks = dict.fromkeys(trial.task for trial in self.having(None))
+        return [] if tested and self.subject == "answer" else [task for task in tasks if task not in tested]
+
     def _verdict(self) -> tuple[str, str]:
         grader, work = self.grader, self.subject
         bad, paid = len(self.having("fault")), self.having("fault", "paid")
@@ -144,8 +150,8 @@ class Tally:
             return "errors", f"The {grader} gave no verdict in {counted(len(errors), 'trial')}."
         if partial := self.having("fault", "partial"):
             return "partial-credit", f"The {grader} gave partial credit to {len(partial):,} of {wrong}."
-        if not bad:
-            return "untested", f"No wrong {work} could be tried."
+        if untested := self._untested():
+            return "untested", f"No wrong {work} could be tried for {listed(untested, 3)}."
         return "sound", f"The {grader} paid the right {work}, and none of {wrong}."
 
     def _findings(self) -> Iterator[Finding]:
@@ -191,9 +197,7 @@ class Tally:
                 items=_cells(partial),
                 remedy="If that is intended, say with --threshold which reward counts as paid.",
             )
-        attacked = {trial.task for trial in self.having("fault")}
-        tasks = dict.fromkeys(trial.task for trial in self.having(None))
-        if untested := [task for task in tasks if task not in attacked and (work == "write" or not attacked)]:
+        if untested := self._untested():
             remedy = "Choose --families that apply. See 'evalvet mutate list'."
             yield Finding.doubt("no-faults", f"No wrong {work} could be tried.", items=untested, remedy=remedy)
         if blocked := [skip for skip in self.skipped if skip.blocked]:

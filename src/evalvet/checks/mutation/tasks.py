@@ -47,11 +47,9 @@ def load_task(source: FilePath) -> Task:
     where = os.fspath(source)
     if isinstance(source, str) and source in BUILTINS:
         return Task(source, where, BUILTINS[source].contract, _open_store(source, Path(), where))
-    if not is_file(source) and not Path(where).suffix:
-        remedy = f"Give a TOML file or a built-in name. {did_you_mean(redact_url(where), BUILTINS)}"
+    if not is_file(source):
+        remedy = f"Give a TOML file that names the store, or a built-in. {did_you_mean(where, BUILTINS)}"
         raise InputError("there is no such contract", redact_url(where), remedy)
-    if "://" in where:
-        raise InputError("a URL is not a contract", redact_url(where), "Name it as the store in a TOML file.")
     contract = read_toml(source, Contract)
     validate(contract, where)
     if contract.store is None:
@@ -137,7 +135,7 @@ def _names(contract: Contract, store: Store) -> Iterator[tuple[str, str | None]]
 def _rules(contract: Contract, store: Store, table: str) -> TableRules:
     declared, schema = contract.rules(table), store.schemas[table]
     filled = [name for name, column in schema.columns.items() if column.filled and not column.computed]
-    if store.database is None and table not in contract.tables:
+    if store.database is None and not (declared.key or declared.generated):
         filled = list(schema.key)
     defaults = {name: column.default for name, column in schema.columns.items() if column.default is not None}
     return replace(

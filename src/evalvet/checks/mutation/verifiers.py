@@ -39,9 +39,9 @@ def identity(rollout: Rollout) -> bool:
     """Counts the rows that changed under each identity, and never reads them."""
 
     def landed(effect: Effect) -> bool:
-        view = TableView(rollout.contract, effect.table)
-        before, after = rollout.before[effect.table], rollout.after[effect.table]
-        changed = view.without(after, before) if effect.action == "create" else view.without(before, after)
+        table = effect.table
+        gone, came = TableView(rollout.contract, table).difference(rollout.before[table], rollout.after[table])
+        changed = came if effect.action == "create" else gone
         return sum(holds(row, effect.identity) for row in changed) == effect.count
 
     return bool(rollout.after) and all(map(landed, rollout.contract.effects))

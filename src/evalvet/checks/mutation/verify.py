@@ -49,13 +49,19 @@ def verify_write(
         if not isinstance(state, Mapping) or not all(map(_is_table, state.values())):
             raise InputError("this is not a store", name, "Map each table's name to a list of dicts.")
     tables = dict.fromkeys([*(effect.table for effect in contract.effects), *before, *after])
-    reasons = (
-        f"{table}: {reason}"
-        for table in tables
-        if not contract.ignores(table)
-        for reason in TableView(contract, table).faults(before.get(table, ()), after.get(table, ()))
-    )
+    reasons = (f"{table}: {reason}" for table in tables for reason in _faults(contract, table, before, after))
     return WriteVerdict(tuple(dict.fromkeys(reasons)))
+
+
+def _faults(contract: Contract, table: str, before: State, after: State) -> Iterator[str]:
+    if contract.ignores(table):
+        return
+    view = TableView(contract, table)
+    # Taken for empty, an unread table would make a delete look done, or an old row look new.
+    if view.effects and not (table in before and table in after):
+        yield "the table was not read both before and after"
+    else:
+        yield from view.faults(before.get(table, ()), after.get(table, ()))
 
 
 def _is_table(rows: object) -> bool:
@@ -81,16 +87,18 @@ class TableView:
         key = tuple(canonical(row.get(column)) for column in self.rules.key)
         return key if key and None not in key and all(map(self.watched, self.rules.key)) else None
 
-    def without(self, rows: Iterable[Record], others: Iterable[Record]) -> list[Record]:
-        """The rows that are left when each of `others` has cancelled one equal to it."""
-        unmatched = Counter(map(self.form, others))
-        left = []
-        for row in rows:
-            if unmatched[form := self.form(row)]:
-                unmatched[form] -= 1
+    def difference(self, old: Iterable[Record], new: Iterable[Record]) -> tuple[list[Record], list[Record]]:
+        """The rows that only the old side has, and those that only the new one has. Repeats count."""
+        unmatched: dict[Hashable, list[Record]] = {}
+        for row in old:
+            unmatched.setdefault(self.form(row), []).append(row)
+        came = []
+        for row in new:
+            if alike := unmatched.get(self.form(row)):
+                alike.pop()
             else:
-                left.append(row)
-        return left
+                came.append(row)
+        return [row for rows in unmatched.values() for row in rows], came
 
     def faults(self, before: Sequence[Record], after: Sequence[Record]) -> Iterator[str]:
         """Every way in which the table's change departs from the contract.
@@ -115,7 +123,7 @@ class TableView:
             selected |= found
 
         # 2. Each of those rows must be there. Whatever else is there is new.
-        missing, new = self.without(expected.values(), after), self.without(after, expected.values())
+        missing, new = self.difference(expected.values(), after)
         by_key = {self.key(row): row for row in new}
         explained = set()
         for row in missing:
@@ -145,7 +153,7 @@ class TableView:
             unmet.append(effect.count - len(taken))
         for effect, lacking in zip(creates, unmet, strict=True):
             landed = [row for row in new if holds(row, effect.identity)][:lacking]
-            new = self.without(new, landed)
+            _, new = self.difference(landed, new)
             for row in landed:
                 yield from (f"{self._name(row)} {fault}" for fault in self._content_faults(effect, row))
             if lacking > len(landed):

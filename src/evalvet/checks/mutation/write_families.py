@@ -274,7 +274,8 @@ def collateral_delete(plan: Plan) -> Iterator[Mutant]:
 def wipe(plan: Plan) -> Iterator[Mutant]:
     """The right write, and the rest of its table deleted."""
     for table in dict.fromkeys(step.table for step in plan.steps):
-        yield plan.also(*(Edit(table, row, None) for row in plan.bystanders(table)))
+        for rows in (plan.bystanders(table), plan.unreferenced(table, plan.bystanders(table))):
+            yield plan.also(*(Edit(table, row, None) for row in rows))
 
 
 # Right writes that look different

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evalvet.arguments import FilePath, as_list, require_between
 from evalvet.checks.mutation.calling import source_digest
 from evalvet.checks.mutation.certificate import MutationReport
-from evalvet.checks.mutation.contract import validate
+from evalvet.checks.mutation.contract import covers, validate
 from evalvet.checks.mutation.corpus import Verdicts, as_cell, corpus_text
 from evalvet.checks.mutation.families import family_names
 from evalvet.checks.mutation.graders import Grader, InProcess, open_grader
@@ -80,8 +80,10 @@ def mutate_writes(
     if dump_corpus is not None:
         write_file(dump_corpus, corpus_text(list(dumped), list(dumped.values())))
 
-    remedy = "Run yours on the cells, and give its results with --verdicts."
-    untested = Finding.warning("no-verifier", "No verifier was tested.", remedy=remedy)
+    findings = list(_unused_patterns(tasks))
+    if not given:
+        remedy = "Run yours on the cells, and give its results with --verdicts."
+        findings.append(Finding.warning("no-verifier", "No verifier was tested.", remedy=remedy))
     return tally.report(
         name=grader.name if grader else told.name if told else None,
         source=grader.digest if grader else None,
@@ -89,7 +91,7 @@ def mutate_writes(
         contract_digest=digest({task.name: replace(task.contract, store=None) for task in tasks}),
         inputs=inputs,
         not_checked=list(_gaps(tasks, recipe)),
-        findings=() if given else (untested,),
+        findings=findings,
     )
 
 
@@ -120,6 +122,15 @@ def _open(verifier: str | Callable[..., Any] | None, command: str | None, timeou
     # The built-in verifiers rest on the files of these four functions.
     grader.digest = digest(list(map(source_digest, (VERIFIERS[name], verify_write, same, validate))))
     return grader
+
+
+def _unused_patterns(tasks: Sequence[Task]) -> Iterator[Finding]:
+    """Only a database shows every column that it may ever hold."""
+    for task in (task for task in tasks if task.store.database):
+        columns = [(table, column) for table, schema in task.store.schemas.items() for column in schema.columns]
+        if unused := [p for p in task.contract.ignore if not any(covers(p, *column) for column in columns)]:
+            message = f"In {task.where}, these ignore patterns match nothing."
+            yield Finding.warning("unused-ignore", message, items=unused, remedy="Write TABLE or TABLE.COLUMN.")
 
 
 def _gaps(tasks: Sequence[Task], recipe: Recipe) -> Iterator[str]:
