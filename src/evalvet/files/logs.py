@@ -48,8 +48,6 @@ class _Objects:
         self._shape = shape
         self._inner: dict[str, _Objects] = {}
         self._values: list[Any] = []
-        if set(map(type, structs)) - {shape.struct}:
-            structs = [struct if type(struct) is shape.struct else shape.struct() for struct in structs]
         for values in map(msgspec.structs.astuple, structs):
             self._values += values
         self._count = len(structs)
@@ -63,7 +61,8 @@ class _Objects:
             values = self._values[shape.index[key] :: len(shape.index)]
             if not dot:
                 return values
-            self._inner[key] = _Objects(shape.inner[key], values)
+            kind = shape.inner[key].struct
+            self._inner[key] = _Objects(shape.inner[key], [part if type(part) is kind else kind() for part in values])
         return self._inner[key].values(rest)
 
 
@@ -73,14 +72,16 @@ class Batch:
 
     shape: _Shape
     records: list[Any]
-    texts: Sequence[bytes]
-    lines: Sequence[int]
+    lines: list[int]
+    texts: list[bytes]
+    """Every line from `first` on, whether or not it is among the records."""
+    first: int
     unreadable: Sequence[int] = ()
     """The lines that are neither blank nor a JSON object."""
 
     def take(self, indexes: Sequence[int]) -> "Batch":
-        records, texts, lines = ([part[i] for i in indexes] for part in (self.records, self.texts, self.lines))
-        return Batch(self.shape, records, texts, lines)  # type: ignore[arg-type]
+        records, lines = self.records, self.lines
+        return Batch(self.shape, [records[i] for i in indexes], [lines[i] for i in indexes], self.texts, self.first)
 
     @cached_property
     def _objects(self) -> _Objects:
@@ -93,8 +94,8 @@ class Batch:
             return values
         # The path may lead through a list, or through a key that itself holds a dot.
         return [
-            value_at(_decode_whole(text), name, ABSENT) if value is ABSENT else value
-            for value, text in zip(values, self.texts, strict=True)
+            value_at(_decode_whole(self.texts[line - self.first]), name, ABSENT) if value is ABSENT else value
+            for value, line in zip(values, self.lines, strict=True)
         ]
 
     def only(self, name: str) -> list[Any]:
@@ -112,14 +113,15 @@ def log_batches(path: FilePath, fields: Iterable[str]) -> Iterator[Batch]:
         texts = list(io.BytesIO(block))
         try:
             # Not decode_lines, which would take two objects on one line, or one on two.
-            batch = Batch(shape, list(map(decoder.decode, texts)), texts, range(first, first + len(texts)))
+            records = list(map(decoder.decode, texts))
+            batch = Batch(shape, records, list(range(first, first + len(texts))), texts, first)
         except FAST_DECODER_ERRORS:
             batch = _line_by_line(shape, decoder, texts, first)
         yield batch
 
 
 def _line_by_line(shape: _Shape, decoder: msgspec.json.Decoder[Any], texts: list[bytes], first: int) -> Batch:
-    records, kept, lines, unreadable = [], [], [], []
+    records, lines, unreadable = [], [], []
     for number, text in enumerate(texts, first):
         if text.isspace():
             continue
@@ -131,9 +133,8 @@ def _line_by_line(shape: _Shape, decoder: msgspec.json.Decoder[Any], texts: list
                 continue
             record = _as_struct(shape, whole)
         records.append(record)
-        kept.append(text)
         lines.append(number)
-    return Batch(shape, records, kept, lines, unreadable)
+    return Batch(shape, records, lines, texts, first, unreadable)
 
 
 def _decode_whole(text: bytes) -> Any:

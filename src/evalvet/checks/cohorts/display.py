@@ -58,6 +58,6 @@ def offence_blocks(offences: Sequence[Offence]) -> Iterator[Block]:
         firsts.setdefault(offence.reason, offence)
     if offences:
         starts = [(offence.reason, offence.place) for offence in firsts.values()]
-        yield Grid("Where to look first", ("", ""), starts[:_FIRST_REASONS])
+        yield Grid("Where to look first", ("", ""), starts[:_FIRST_REASONS], brief=True)
         lines = [(offence.reason, offence.id or "", offence.place) for offence in offences]
         yield Grid("Every offending line", ("reason", "id", "where"), lines, detail=True)

@@ -72,12 +72,10 @@ class Events:
         return passed
 
 
-@dataclass
+@dataclass(frozen=True)
 class LogFile:
     log: str
     path: str
-    span: tuple[float, float] = (math.inf, -math.inf)
-    """The times of its earliest and its latest event, by which rotated files are put in order."""
 
 
 class Logs:
@@ -139,12 +137,11 @@ class Logs:
             return
         table.requests.fromlist(list(map(self._request_of.__getitem__, ids)))
         table.times.fromlist(times)
-        table.lines.fromlist(list(batch.lines))
+        table.lines.fromlist(batch.lines)
         table.files.extend(array("q", [len(self.files) - 1]) * len(times))
         table.names.extend(batch.values(layout.event_field))
         for field, column in table.columns.items():
             column.extend(batch.values(field))
-        file.span = (min(file.span[0], min(times)), max(file.span[1], max(times)))
 
     def _joinable(self, batch: Batch, ids: Sequence[str | None], times: list[float], path: str) -> Batch:
         """The events that have an id and a time. The others are faults, unless their time rules that out."""
@@ -155,6 +152,15 @@ class Logs:
             elif self._may_count(time):
                 self.unreadable.append(Offence("no_readable_time" if id else "no_id", id, path, line))
         return batch.take(joinable)
+
+    @cached_property
+    def file_ranks(self) -> Indexes:
+        """Rotated files are put in order by their earliest event, then by their latest."""
+        earliest, latest = np.full(len(self.files), np.inf), np.full(len(self.files), -np.inf)
+        for table in self.stages.values():
+            np.minimum.at(earliest, table.file, table.time)
+            np.maximum.at(latest, table.file, table.time)
+        return np.argsort(np.lexsort((latest, earliest)))
 
     def offences(self, reason: str, table: Events, events: Mask) -> Iterator[Offence]:
         for event in np.flatnonzero(events).tolist():

@@ -19,7 +19,7 @@ from evalvet.checks.cohorts.outcome import Result, derive_outcome
 from evalvet.checks.cohorts.rules import RuleResult
 from evalvet.checks.cohorts.standing import other_outcome, own_inputs, registration_faults
 from evalvet.figures import counted
-from evalvet.report import Finding, Report, status_of
+from evalvet.report import Finding, Input, Report, status_of
 
 
 class CohortReport(Report, frozen=True, kw_only=True):
@@ -154,11 +154,16 @@ def _record_once(path: FilePath, document: Document, evidence: Evidence, result:
                 time=clock.now(),
                 cohort=id,
                 declaration_sha256=document.sha256,
-                logs=evidence.files,
+                logs={name: [_storable(file) for file in files] for name, files in evidence.files.items()},
                 result=result,
             )
             record(entry)
     return ledger
+
+
+def _storable(file: Input) -> Input:
+    """A file's name may hold bytes that JSON can't."""
+    return Input(file.path.encode(errors="backslashreplace").decode(), file.sha256)
 
 
 def _against_recorded(cohort: Cohort, evidence: Evidence, result: Result) -> Iterator[Finding]:

@@ -34,12 +34,10 @@ class Step:
     def __init__(self, events: Events, logs: Logs) -> None:
         self.events = events
         self._requests = len(logs.ids)
-        files = logs.files
-        self.is_copy = np.array([file.log != events.stage.log for file in files])[events.file]
+        self.is_copy = np.array([file.log != events.stage.log for file in logs.files])[events.file]
         self.in_time = events.time <= logs.horizon
         self.counts = self.in_time & ~self.is_copy
-        by_age = sorted(range(len(files)), key=lambda index: (files[index].span, files[index].path))
-        self.position = np.argsort(by_age)[events.file] << 40 | np.asarray(events.lines, np.intp)
+        self.position = logs.file_ranks[events.file] << 40 | np.asarray(events.lines, np.intp)
         self.order = np.lexsort((self.position, events.time))
         self.first = self._first_of(self.counts)
         """For each request, its earliest event that counts."""
@@ -190,18 +188,14 @@ class Rows:
         uncited = flagged.requests.copy()
         for name in flagged.stages:
             step = self.steps[name]
-            originals = step.any(step.counts)[step.events.request]
-            shown = (
-                step.is_copy if reason in (f"duplicate_{name}", f"conflicting_{name}") else step.is_copy & ~originals
-            )
+            shown = step.is_copy
+            if reason not in (f"duplicate_{name}", f"conflicting_{name}"):
+                shown = shown & ~step.reached[step.events.request]  # a copy only stands in for a lost original
             events = flagged.requests[step.events.request] & (step.counts | shown)
             offences += self.logs.offences(reason, step.events, events)
             uncited &= ~step.any(events)
         step = self.enrollment
-        return [
-            *offences,
-            *self.logs.offences(reason, step.events, uncited[step.events.request] & step.counts),
-        ]
+        return [*offences, *self.logs.offences(reason, step.events, uncited[step.events.request] & step.counts)]
 
 
 def _either(masks: Iterable[Mask]) -> Mask:
