@@ -71,7 +71,7 @@ def test_a_signed_report_verifies(signed, run):
 
 
 def test_the_same_report_gives_the_same_envelope(signed, run):
-    assert run("score", "run.jsonl", "--min", 0.6, "--sign", "key", "--envelope", "-").json == stored()
+    assert run("score", "run.jsonl", "--min", 0.6, "--sign", "key", "--attestation", "-").json == stored()
 
 
 def test_securesystemslib_verifies_our_envelope(signed):
@@ -101,7 +101,7 @@ def test_a_changed_report_fails_and_is_not_shown(signed, run):
     changed = statement()
     changed["predicate"]["summary"] = "Perfect."
     store(payload=base64.b64encode(json.dumps(changed).encode()).decode())
-    outcome = run("verify", ENVELOPE, "--key", "key.pub", "--any-status", "--json", "-")
+    outcome = run("verify", ENVELOPE, "--key", "key.pub", "--json", "-")
     assert (outcome.code, outcome.json["verdict"], outcome.json["verified"]) == (2, "bad_signature", False)
     assert "Perfect" not in outcome.out
 
@@ -116,7 +116,7 @@ def test_a_changed_envelope_fails(signed, change):
 
 def test_a_changed_input_fails(signed):
     Path("run.jsonl").write_text(Path("run.jsonl").read_text().replace(": 0}", ": 1}"))
-    report = verify(any_status=True)
+    report = verify()
     assert (report.exit_code, report.verified) == (2, False)
     assert finding(report, "input-changed").items == ("run.jsonl",)
 
@@ -148,14 +148,14 @@ def test_any_of_several_public_keys_may_have_signed(signed):
 @pytest.mark.parametrize(
     ("minimum", "code", "status", "words"), [(0.95, 2, "fail", "FAILED"), (0.8, 4, "inconclusive", "INCONCLUSIVE")]
 )
-def test_an_authentic_report_that_did_not_pass_is_no_pass(run, minimum, code, status, words):
+def test_an_authentic_report_that_did_not_pass_says_so(run, minimum, code, status, words):
     assert run("score", "run.jsonl", "--min", minimum, "--sign", "key").code == code
-    assert run("verify", ENVELOPE, "--key", "key.pub").code == code
-    for report in (verify(), verify(any_status=True)):
+    assert run("verify", ENVELOPE, "--key", "key.pub", "--require-pass").code == code
+    for report in (verify(), verify(require_pass=True)):
         assert (report.verified, report.report_status) == (True, status)
         assert "authentic" in report.summary
         assert words in report.summary
-    assert run("verify", ENVELOPE, "--key", "key.pub", "--any-status").code == 0
+    assert run("verify", ENVELOPE, "--key", "key.pub").code == 0
 
 
 def test_a_report_made_in_memory_is_said_to_have_no_inputs():

@@ -25,7 +25,7 @@ def test_an_error_shows_a_path_without_obeying_it(run):
     ("typed", "offered"),
     [
         ("ver", ["verify", "versus"]),
-        ("verify --an", ["--any-status"]),
+        ("verify --req", ["--require-pass"]),
         ("score --ju", ["--junit"]),
         ("cohort de", ["declare"]),
     ],

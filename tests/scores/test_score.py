@@ -119,6 +119,7 @@ def test_there_is_no_figure_for_more_trials_than_were_run():
 def test_items_with_too_few_trials_are_named():
     report = evalvet.score(trials([1, 1], [1, 0], [1, None]))
     assert report.metrics["score"].pass_hat_k[2].value == 0.5
+    assert report.metrics["score"].worst_pass_hat_k[2].value == pytest.approx(1 / 3)
     assert finding(report, "too-few-trials").items == ("q2",)
 
 

@@ -15,6 +15,7 @@ from evalvet.cli.options import flag, option
 from evalvet.errors import InputError
 from evalvet.files.paths import is_file
 from evalvet.files.writing import refuse_overwrite, unwritable, write_file
+from evalvet.progress import progress_hidden
 from evalvet.render.text import visible
 from evalvet.report import BAD_INPUT, Report
 
@@ -29,7 +30,7 @@ _SHARED_OPTIONS: dict[str, tuple[Any, Any]] = {
         for format, label in _FORMATS.items()
     },
     "sign": (Annotated[str | None, option("Sign the report with this OpenSSH Ed25519 key.", "KEY")], None),
-    "envelope": (
+    "attestation": (
         Annotated[str | None, option("Where --sign writes. [default: evalvet.dsse.json]", "PATH")],
         None,
     ),
@@ -49,13 +50,14 @@ def reporting(command: Callable[..., Report]) -> Callable[..., None]:
         shared = {name: arguments.pop(name) for name in _SHARED_OPTIONS}
         outputs = {format: shared[format] for format in _FORMATS if shared[format] is not None}
         if shared["sign"] is not None:
-            outputs["envelope"] = shared["envelope"] or "evalvet.dsse.json"
-        elif shared["envelope"] is not None:
-            raise InputError("there is no key to sign with", "--envelope", "Add --sign KEY.")
+            outputs["envelope"] = shared["attestation"] or "evalvet.dsse.json"
+        elif shared["attestation"] is not None:
+            raise InputError("there is no key to sign with", "--attestation", "Add --sign KEY.")
         _check_outputs(list(outputs.values()), [*_named_files(arguments), *filter(None, [shared["sign"]])])
         renderers = {format: _renderer(format, shared["sign"]) for format in outputs}
 
-        report = command(**arguments)
+        with progress_hidden(shared["quiet"]):
+            report = command(**arguments)
 
         _check_outputs(list(outputs.values()), [source.path for source in report.inputs])
         # Files come first, so that a closed pipe can't cost them.
@@ -95,7 +97,7 @@ def _named_files(arguments: dict[str, Any]) -> Iterator[str]:
         for text in value if isinstance(value, list) else [value]:
             if isinstance(text, str):
                 spellings = (text, text.partition("=")[2], text.rpartition(":")[0])
-                yield from [text] if name in ("output", "ledger") else filter(is_file, spellings)
+                yield from [text] if name in ("output", "ledger", "dump_corpus") else filter(is_file, spellings)
 
 
 def _check_outputs(outputs: list[str], inputs: list[str]) -> None:

@@ -157,19 +157,23 @@ class Table(ABC):
     def scores(self, field: str) -> NDArray[np.float64]:
         """A column of numbers, percentages or verdicts, with NaN where there is none. See `parse_score`."""
         # Where commas mark decimals, a point may mark thousands, and only the slow path looks for that.
-        series = None if self.separator == ";" else self._series(field)
+        series = None if self._may_have_decimal_commas else self._series(field)
         if series is not None and (series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.String)):
             numbers = series.cast(pl.Float64, strict=False)
             if numbers.null_count() == series.null_count() and not (numbers.fill_nan(0).abs() > 1e100).any():
                 return numbers.to_numpy(writable=True)
         return self._parse_scores(field)
 
+    @property
+    def _may_have_decimal_commas(self) -> bool:
+        return self.separator == ";" or self.format == "excel"
+
     def _parse_scores(self, field: str) -> NDArray[np.float64]:
         values = self.values(field)
         spellings = {value for value in values if isinstance(value, str)}
         cells = spellings
-        if self.separator == ";":
-            cells = {cell for column in self.columns for cell in self.values(column) if "," in cell}
+        if self._may_have_decimal_commas:
+            cells = {cell for column in self.columns for cell in self.values(column) if isinstance(cell, str)}
         decimal_comma = any(map(shows_decimal_comma, cells))
         known: dict[str, float | None] = {}
         numbers = []

@@ -42,6 +42,8 @@ def locate_log(path: Path) -> tuple[ModuleType, Path] | None:
     if not is_file(path):
         return None
     head = text_head(path)
+    if b"\0" in head and not head.startswith(b"PK"):
+        return None
     for name, signs in _READERS.items():
         if any(sign in head for sign in signs):
             reader = import_module(f"evalvet.frameworks.{name}")

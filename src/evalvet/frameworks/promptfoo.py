@@ -20,6 +20,7 @@ from evalvet.runs import Metric, Reported, Run, Task
 
 # `error` is also set for a failed assertion. Only this reason means that there was no answer to grade.
 _PROVIDER_ERROR = 2
+_OWN_KEYS = ("evalId", "testPassCount", "promptIdx", "testIdx", "gradingResult", "componentResults", "namedScores")
 _CSV_HEADER = re.compile(rb"[^\n]*\[[^\n]+\] [^\n]*,Status,Score,Named Scores,")
 _COUNTS_ERRORS = "it counts errored trials as failures, and weighs items by their number of trials"
 
@@ -74,8 +75,8 @@ class _Output(Struct, rename="camel"):
 
 
 def locate(path: Path, head: bytes) -> Path | None:
-    is_output = b'"evalId"' in head or (b'"promptIdx"' in head and b'"promptId"' in head)
-    return path if is_output or b'"gradingResult"' in head or _CSV_HEADER.match(head) else None
+    signs = sum(f'"{key}"'.encode() in head for key in _OWN_KEYS)
+    return path if signs >= 2 or _CSV_HEADER.match(head) else None
 
 
 def read(path: Path) -> list[Run]:

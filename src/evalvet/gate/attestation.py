@@ -89,11 +89,11 @@ def _compact(value: object) -> bytes:
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"), allow_nan=False).encode()
 
 
-def verify(envelope: FilePath, *, key: FilePath, root: FilePath = ".", any_status: bool = False) -> Verification:
-    """Check that `key` signed the envelope, that its inputs are unchanged, and that its report passed.
+def verify(envelope: FilePath, *, key: FilePath, root: FilePath = ".", require_pass: bool = False) -> Verification:
+    """Check that `key` signed the envelope, and that its inputs are unchanged.
 
-    Relative paths of inputs start from `root`. With `any_status`, a signed report that did not pass is only
-    a warning.
+    Relative paths of inputs start from `root`. A signed report that did not pass is a warning, and with
+    `require_pass` gives this report its status.
     """
     if not is_folder(root):
         raise InputError("no such folder", str(root), "Give --root the folder in which the report was made.")
@@ -134,7 +134,7 @@ def verify(envelope: FilePath, *, key: FilePath, root: FilePath = ".", any_statu
         command="verify",
         verdict=verdict,
         summary=summary,
-        findings=(*faults, *_result_findings(signed, any_status)),
+        findings=(*faults, *_result_findings(signed, require_pass)),
         not_checked=_NOT_CHECKED,
         inputs=(*given, *read),
         verified=not faults,
@@ -186,15 +186,15 @@ def _compare_inputs(signed: Report, root: Path) -> tuple[list[Input], list[Findi
     return read, findings
 
 
-def _result_findings(signed: Report, any_status: bool) -> Iterator[Finding]:
+def _result_findings(signed: Report, require_pass: bool) -> Iterator[Finding]:
     if not signed.inputs:
         message = "The signed report names no input file, so nothing ties it to any data."
         yield Finding.warning("no-signed-inputs", message, remedy="Sign a check that reads files.")
     reasons = dict.fromkeys(finding.code for finding in signed.findings if finding.effect)
-    remedy = "Don't ship on it." + ("" if any_status else " To check only the envelope, add --any-status.")
+    remedy = "Don't ship on it." + ("" if require_pass else " To make that the exit code, add --require-pass.")
     if signed.status == "fail":
-        make = Finding.warning if any_status else Finding.failure
+        make = Finding.failure if require_pass else Finding.warning
         yield make("signed-report-failed", "What was signed is a failure.", items=reasons, remedy=remedy)
     elif signed.status == "inconclusive":
-        make = Finding.warning if any_status else Finding.doubt
+        make = Finding.doubt if require_pass else Finding.warning
         yield make("signed-report-inconclusive", "What was signed is no pass.", items=reasons, remedy=remedy)

@@ -49,8 +49,5 @@ def _waterfall_blocks(steps: list[Step], report: Report, *, detail: bool) -> Ite
     if alone := [(_STEP_LABELS[step.step], step.estimate, step.note) for step in steps if not step.chained]:
         yield Intervals("Apart from the waterfall", alone, marks, detail=detail)
     if metric and len(metric.pass_hat_k) > 1:
-        points = {k: estimate for k, estimate in metric.pass_hat_k.items() if estimate}
-        yield Curves(
-            "Reliability, uncorrected, on the items with k scored trials", "k", {"pass^k": points}, detail=detail
-        )
+        yield Curves("Repeated trials, with leaked items and as judged", "k", metric._reliability(), detail=detail)
     yield from (ItemList(_STEP_ITEMS[step.step], step.items, detail=True) for step in steps if step.items)

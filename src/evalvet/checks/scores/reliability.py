@@ -18,6 +18,7 @@ _ROUND_KS = (20, 25, 32, 50, 64, 100, 128, 200, 256, 500, 1000)
 class Repeats:
     pass_hat_k: dict[int, Estimate | None] = field(default_factory=dict)
     pass_at_k: dict[int, Estimate | None] = field(default_factory=dict)
+    worst_pass_hat_k: dict[int, Estimate] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -38,6 +39,9 @@ def over_repeats(scores: Scores, ks: Sequence[int], pass_at: float | None, confi
 
     partial, impossible = [], []
     for k in sorted(set(ks)) or [k for k in range(1, most + 1) if k <= 16 or k == most or k in _ROUND_KS]:
+        if scores.unscored.any() and (planned := scores.planned >= k).any():
+            chances = all_of_k(passes[planned], scores.planned[planned], k)
+            repeats.worst_pass_hat_k[k] = replace(scores.take(planned), bounds=UNIT).estimate(confidence, chances)
         enough = scores.scored >= k
         if not enough.any():
             repeats.pass_hat_k[k] = repeats.pass_at_k[k] = None

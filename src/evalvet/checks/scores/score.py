@@ -43,12 +43,25 @@ class MetricScore(Estimate, frozen=True, kw_only=True):
     """The mean, from the lower limit of the worst case to the upper limit of the best. Bars are judged on it."""
     pass_hat_k: dict[int, Estimate | None]
     pass_at_k: dict[int, Estimate | None]
+    worst_pass_hat_k: dict[int, Estimate]
+    """With unscored trials as failures, if there are any. Leaving their items out flatters pass^k."""
     reported: dict[str, float]
     """The framework's own figures."""
     slices: dict[str, dict[str, SliceScore]]
     excluded: SliceScore | None
     lower_is_better: bool
     bar: float | None
+
+    def _reliability(self) -> dict[str, dict[int, Estimate]]:
+        series = {
+            "reliability (pass^k)": _known(self.pass_hat_k),
+            "pass^k if unscored trials fail": self.worst_pass_hat_k,
+        }
+        return {label: points for label, points in series.items() if points}
+
+
+def _known(points: Mapping[int, Estimate | None]) -> dict[int, Estimate]:
+    return {k: estimate for k, estimate in points.items() if estimate}
 
 
 class ScoreReport(Report, frozen=True, kw_only=True):
@@ -80,10 +93,9 @@ class ScoreReport(Report, frozen=True, kw_only=True):
         yield Intervals("Score", rows, sorted(marks))
         yield self._account()
         for position, (name, metric) in enumerate(self.metrics.items()):
-            series = {"reliability (pass^k)": metric.pass_hat_k, "capability (pass@k)": metric.pass_at_k}
             if metric.pass_hat_k and list(metric.pass_hat_k) != [1]:
-                known = {label: {k: e for k, e in points.items() if e} for label, points in series.items()}
-                yield Curves(f"Repeated trials: {name}", "k", known, detail=position > 0)
+                series = {**metric._reliability(), "capability (pass@k)": _known(metric.pass_at_k)}
+                yield Curves(f"Repeated trials: {name}", "k", series, detail=position > 0)
             for field, slices in metric.slices.items():
                 rows = [(value, part, counted(part.items, "item")) for value, part in slices.items()]
                 yield Intervals(f"{name} by {field}", rows, detail=position > 0)
@@ -224,6 +236,7 @@ def _measure(
         accounted=scores.accounted(confidence),
         pass_hat_k=repeats.pass_hat_k,
         pass_at_k=repeats.pass_at_k,
+        worst_pass_hat_k=repeats.worst_pass_hat_k,
         reported={theirs.label: theirs.value for theirs in scores.metric.reported},
         slices={
             field: {value: _slice(scores.take(rows), confidence) for value, rows in slices_of(scores, field)}

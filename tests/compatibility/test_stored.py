@@ -1,0 +1,65 @@
+"""Files that version 1 of each format wrote. Manifests, ledgers and the rest are opened by their own tests."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import evalvet
+from schemas.generate import schemas
+from tests.helpers import ROOT
+
+V1 = Path(__file__).with_name("v1")
+
+
+def validate(document, name):
+    schema = json.loads((ROOT / "schemas" / f"{name}.schema.json").read_text())
+    jsonschema.validate(json.loads(json.dumps(document, default=str)), schema)
+
+
+def keys(value, path=""):
+    members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    return {found for key, member in members for found in (f"{path}.{key}", *keys(member, f"{path}.{key}"))}
+
+
+def test_a_stored_configuration_gives_every_key_of_its_stored_report():
+    stored = json.loads((V1 / "gate/report.json").read_text())
+    report = evalvet.check(V1 / "gate/evalvet.toml").to_dict()
+    assert keys(stored) <= keys(report)
+    assert [each["verdict"] for each in report["checks"]] == [each["verdict"] for each in stored["checks"]]
+    validate(stored, "report")
+
+
+def test_a_stored_leaks_report_still_excludes_its_items():
+    assert evalvet.score(V1 / "gate/run.csv", exclude=V1 / "gate/leaks.json").metrics["score"].excluded.items == 1
+
+
+def test_the_published_schemas_are_those_of_the_types():
+    assert {name: (ROOT / "schemas" / name).read_text() for name in schemas()} == schemas(), "Run: make schemas"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "schema"),
+    [
+        ("tests/compatibility/v1/gate/evalvet.toml", "config"),
+        ("tests/compatibility/v1/contract.toml", "contract"),
+        ("tests/compatibility/v1/declaration.toml", "declaration"),
+        ("examples/cohorts/*.toml", "declaration"),
+    ],
+)
+def test_the_schemas_accept_real_files_and_refuse_an_unknown_key(pattern, schema):
+    documents = [tomllib.loads(path.read_text()) for path in ROOT.glob(pattern)]
+    for document in documents:
+        validate(document, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        validate({**documents[0], "unknown": 1}, schema)
+
+
+def test_real_reports_match_the_schema(tmp_path):
+    demo = evalvet.demo(output=tmp_path)
+    for report in (demo, demo.before, *demo.before.checks):
+        validate(report.to_dict(), "report")
+    with pytest.raises(jsonschema.ValidationError):
+        validate({**demo.before.checks[0].to_dict(), "metrics": {"score": {"value": "high"}}}, "report")
