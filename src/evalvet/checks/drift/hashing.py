@@ -125,7 +125,7 @@ def _add(
         distinct = set(column)  # often a few letters, or only null
         digest_of = dict(zip(distinct, recipe.key.digests(distinct), strict=True))
         hashes.fields[name] += b"".join(map(digest_of.__getitem__, column))
-    for name in set().union(*items):
+    for name in sorted(set().union(*items)):
         for kind, count in Counter([type(item[name]) for item in items if name in item]).items():
             hashes.types[name, _type_name(kind)] += count
     if recipe.field_digests:
