@@ -174,6 +174,13 @@ def test_an_enrollment_that_lacks_a_field_is_not_dropped_in_silence(field):
     assert finding(logs.replay(), "unreadable-line").items == ("audit.jsonl, line 3",)
 
 
+@pytest.mark.parametrize("surface", ["Bash", "bash ", "ｂａｓｈ"])
+def test_an_enrollment_that_misses_n_only_by_its_spelling_is_not_dropped(surface):
+    logs = synthetic_logs()
+    logs.enrollment("r1")["surface"] = surface
+    assert failures(logs.replay()) == {"unreadable-line"}
+
+
 def test_a_time_without_a_zone_is_refused(run):
     logs = synthetic_logs()
     logs.enrollment("r1")["timestamp"] = "2026-08-20T19:11:00"

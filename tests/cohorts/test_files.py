@@ -74,6 +74,7 @@ def test_ids_stay_text():
     for id in ids:
         logs.add(id, START)
     logs.decision("7")["requestId"] = 7
+    logs.enrollment("7")["requestId"] = 7.0
     assert logs.replay().rows["qualified"] == tuple(map(str, ids))
 
 

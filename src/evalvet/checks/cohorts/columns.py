@@ -2,6 +2,7 @@
 
 import json
 import math
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -53,6 +54,19 @@ def passes(test: Scalar | FieldTest, value: Hashable) -> bool:
         and (test.at_least is None or as_number(value) >= test.at_least)
         and (test.at_most is None or as_number(value) <= test.at_most)
     )
+
+
+def may_pass(test: Scalar | FieldTest, value: Hashable) -> bool:
+    """Whether the value passes, is missing, or differs from a wanted one only in case, spaces or type."""
+
+    def loosely(part: Hashable) -> str:
+        text = part.decode() if isinstance(part, bytes) else str(part)
+        return unicodedata.normalize("NFKC", text).strip().casefold()
+
+    if value is ABSENT or passes(test, value):
+        return True
+    wanted = [test.equal, *(test.one_of or ())] if isinstance(test, FieldTest) else [test]
+    return any(option is not None and loosely(option) == loosely(value) for option in wanted)
 
 
 def _all_alike(values: Sequence[Any]) -> bool:

@@ -181,7 +181,11 @@ def _ids(values: Sequence[Any]) -> Sequence[str | None]:
     with suppress(TypeError):
         if "".join(values).isascii():  # then `as_text` would only strip them
             return list(map(str.strip, values))
-    return [as_text(value) if type(value) in (str, int) else None for value in values]
+    # 7.0 is the id 7, but a larger float may have lost the digits that told two ids apart.
+    return [
+        as_text(value) if type(value) in (str, int) or (type(value) is float and abs(value) < 2**53) else None
+        for value in values
+    ]
 
 
 def _times(batch: Batch, layout: Layout, path: str) -> list[float]:

@@ -1,9 +1,10 @@
 """What is wrong with the logs, whatever the rules say, each with the lines that show it."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
-from evalvet.checks.cohorts.columns import Mask, is_known, passes
+from evalvet.checks.cohorts.columns import Mask, is_known, may_pass
 from evalvet.checks.cohorts.declaration import HardFailure, split_field
 from evalvet.checks.cohorts.events import Offence
 from evalvet.checks.cohorts.loading import fields_used
@@ -26,7 +27,7 @@ def find_faults(rows: Rows, *, blind: bool = False) -> Iterator[Fault]:
     if unreadable := [*rows.logs.unreadable, *_undecided_enrollments(rows)]:
         message = f"{counted(len(unreadable), 'line')} can't be read, and could hide anything."
         places = [offence.place for offence in unreadable]
-        remedy = "If a file was copied in mid-write, copy it again."
+        remedy = "Look at each line. If a file was copied in mid-write, copy it again."
         yield Finding.failure("unreadable-line", message, items=places, remedy=remedy), unreadable
     for reason in rows.declaration.faults:
         if rows.reasons[reason].requests.any():
@@ -75,12 +76,12 @@ def _row_fault(reason: str, items: list[str]) -> Finding:
 
 
 def _undecided_enrollments(rows: Rows) -> Iterator[Offence]:
-    """Enrollments that miss N only because a tested field isn't there, so that nobody knows if they belong."""
+    """Enrollments that miss N only by an absent field or by its spelling, so that nobody knows if they belong."""
     events = rows.enrollment.events
     undecided = rows.enrolling & ~rows.enrolled[events.request]
     for field, test in (rows.declaration.enrolled or {}).items():
-        undecided &= events.columns[field].map(lambda value: value is ABSENT or passes(test, value))  # noqa: B023
-    return rows.logs.offences("no_field_to_decide_enrollment", events, undecided)
+        undecided &= events.columns[field].map(partial(may_pass, test))
+    return rows.logs.offences("unclear_if_enrolled", events, undecided)
 
 
 def _unenrolled(rows: Rows) -> Iterator[tuple[str, Mask]]:
