@@ -13,4 +13,4 @@ def last_line(output, target):
     """The last line must be one number, which may be bold or boxed."""
     line = output.strip().rpartition("\n")[2].strip()
     number = re.fullmatch(r"(?:\*\*|\\boxed\{)?(-?\d{1,3}(?:,?\d{3})*(?:\.\d+)?)(?:\*\*|\})?\.?", line)
-    return number is not None and Decimal(number[1].replace(",", "")) == Decimal(target)
+    return number is not None and Decimal(number[1].replace(",", "")) == Decimal(target.replace(",", ""))

@@ -167,6 +167,14 @@ def test_files_as_windows_saves_them(examples, encoding):
     assert reports[0] == reports[1]
 
 
+def test_ids_that_an_export_wrote_with_a_decimal_point(tmp_path):
+    exported = {"t": [row | {"id": float(row["id"])} for row in STORE["t"]]}
+    reports = [
+        evalvet.mutate_writes(contract_file(tmp_path, s, CREATE), verifier="identity") for s in (STORE, exported)
+    ]
+    assert reports[0].families == reports[1].families
+
+
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(["id", "who", "n", "t"]), inner),

@@ -105,7 +105,7 @@ def _trials(
                 family=family,
                 task=item.id,
                 content=digest([output, item.target]),
-                example=shown if show_values else family.description,
+                example=shown if show_values else f"of this kind: {family.description}",
                 size=len(output),
             )
             yield trial, output

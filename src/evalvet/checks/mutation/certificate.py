@@ -98,7 +98,7 @@ def _family_grids(families: dict[str, FamilyResult]) -> Iterator[Grid]:
             if sound := [row for row in rows if row[3].tone == "good" and row[1] == kind]:
                 names, kinds, trials, results = zip(*sound, strict=True)
                 short.append((", ".join(names), kinds[0], sum(trials), results[0]))
-        yield Grid("", header, short, brief=True)
+        yield Grid("", header[::-1], [row[::-1] for row in short], brief=True)
         yield Grid("", header, rows, detail=True)
     elif rows:
         yield Grid("", header, rows)

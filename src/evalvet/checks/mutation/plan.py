@@ -1,9 +1,11 @@
 """The right write as edits to a store, and the means to get it wrong."""
 
+import math
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from itertools import count
 from typing import Any
 from uuid import UUID
@@ -209,15 +211,20 @@ class Plan:
             return parent.get(column.references[1])
         if column.filled and name not in self.contract.rules(table).key:
             return None
-        if column.references or not (distinct or type(column.sample) is int):
+        if column.references or not (distinct or _is_serial(column.sample)):
             return rows[-1].get(name) if rows else column.sample
         if isinstance(column.sample, UUID):
             return UUID(int=self.random.getrandbits(128), version=4)
         if (table, name) not in self._next_ids:
             named = [effect.values for effect in self.contract.effects if effect.table == table]
-            highest = max((row[name] for row in [*rows, *named] if type(row.get(name)) is int), default=0)
+            highest = int(max((row[name] for row in [*rows, *named] if _is_serial(row.get(name))), default=0))
             self._next_ids[table, name] = count(highest + 1 + self.variant)
         number = next(self._next_ids[table, name])
         if isinstance(column.sample, date):
             return near_miss(column.sample, number)
         return f"new-{number}" if isinstance(column.sample, str) else number
+
+
+def _is_serial(value: Any) -> bool:
+    """A whole number, which an export may have written as 1.0."""
+    return type(value) is int or (type(value) in (float, Decimal) and math.isfinite(value) and value == int(value))

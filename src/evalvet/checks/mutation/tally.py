@@ -180,7 +180,7 @@ class Tally:
                 "grader-error",
                 f"{counted(len(errors), 'trial')} got no verdict, which is not a refusal. "
                 f"In {first.id}: {why.rstrip('.')}.",
-                items=_cells([trial for trial, _ in errors]),
+                items=[trial.id for trial, _ in errors],
                 remedy=f"Have the {grader} return a verdict for any input, or raise --timeout.",
             )
         if partial := self.having("fault", "partial"):
