@@ -94,6 +94,12 @@ def test_questions_that_no_table_covers_are_listed(gate):
     assert ("[judge]" in gaps, "[cohort.report]" in gaps, "[leaks]" in gaps) == (True, True, False)
 
 
+def test_leaks_with_nothing_to_search_answers_no_question_and_adds_no_step(gate):
+    report = gate(SCORE + 'min = 0.5\n[leaks]\ntest = "test.jsonl"\n')
+    assert (report.status, report.waterfall[-1].step) == ("pass", "unscored")
+    assert any("[leaks]" in gap for gap in report.not_checked)
+
+
 def test_an_argument_may_have_the_name_that_help_shows(gate):
     tables = [f'[[rank]]\n{key} = ["run.jsonl", "./run.jsonl"]\n' for key in ("run", "runs")]
     assert [report.verdict for report in gate("".join(tables)).checks] == ["tie", "tie"]

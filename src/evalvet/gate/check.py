@@ -57,7 +57,8 @@ def check(config: FilePath = CONFIG_NAME) -> GateReport:
         if finding.severity != "note"
     ]
     findings += waivers.findings()
-    commands = {each.command for each in settings.checks}
+    # With nothing to search, `leaks` only looks for duplicates.
+    commands = {each.command for each in settings.checks if each.command != "leaks" or each.arguments.get("against")}
     uncovered = [question for question, answers in _QUESTIONS.items() if commands.isdisjoint(answers)]
     bad_input = any(finding.code == BAD_INPUT for finding in findings)
     return GateReport(

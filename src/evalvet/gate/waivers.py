@@ -8,8 +8,11 @@ from msgspec.structs import replace
 from evalvet.gate.config import Waiver
 from evalvet.report import Finding, Report
 
-# Each of these says that nothing was judged, so there is no result to accept.
-_UNWAIVABLE = ("bad-input", "not-judged", "too-early", "nothing-scored", "nothing-paired")
+# Each of these says that nothing was judged, or not against the stated bar, so there is no result to accept.
+_UNWAIVABLE = (
+    "bad-input", "not-judged", "nothing-scored", "nothing-paired", "key-mismatch", "no-verifier", "bad-signature",
+    "too-early", "empty-cohort", "not-declared", "declaration-changed",
+)  # fmt: skip
 
 
 class Waivers:

@@ -53,7 +53,7 @@ def build_waterfall(score: Check, others: Sequence[tuple[Check, Report]]) -> Wat
 
     gaps = []
     exclusion = None
-    searches = [report for check, report in others if check.command == "leaks"]
+    searches = [report for check, report in others if check.command == "leaks" and check.arguments.get("against")]
     leaked = [msgspec.convert(report.to_dict(), Leaked) for report in searches if isinstance(report, LeaksReport)]
     if len(leaked) < len(searches):
         gaps.append("the search for leaks did not run")
