@@ -68,7 +68,7 @@ def leaks(
 
     hits = tuple(_hits(items, search, files, show_values))
     unsearched = list(gaps(files, search))
-    duplicates = same_texts(items.items)
+    duplicates = same_texts(items.items, search.index)
     conflicts = conflicting(duplicates)
     sought = sum(item.has_text or item.group is not None for item in items.items)
     share = len(hits) / sought if files else None

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from evalvet.arguments import Source
+from evalvet.checks.leaks.index import Index
 from evalvet.checks.leaks.texts import TEXT_COLUMNS, item_text
 from evalvet.errors import InputError
 from evalvet.figures import counted
-from evalvet.normalising import duplicate_key
 from evalvet.report import Finding
 
 if TYPE_CHECKING:
@@ -86,12 +86,12 @@ def find_id_field(table: "Table", given: str | None, group_field: str | None, us
     return table.find("--id-field", given, usual)
 
 
-def same_texts(items: Sequence[Item]) -> list[list[Item]]:
+def same_texts(items: Sequence[Item], index: Index) -> list[list[Item]]:
     """The sets of items that are the same after normalising."""
-    alike: dict[str, list[Item]] = {}
+    alike: dict[int, list[Item]] = {}
     for item in items:
         if item.has_text:
-            alike.setdefault(duplicate_key(str(item.text)), []).append(item)
+            alike.setdefault(index.entry_of_text[index.texts[str(item.text)]], []).append(item)
     return [found for found in alike.values() if len(found) > 1]
 
 
