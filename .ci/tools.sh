@@ -4,9 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 missing=()
-for pair in chromium:chromium openssl:openssl ssh-keygen:openssh-client; do
+for pair in chromium:chromium git:git openssl:openssl ssh-keygen:openssh-client pg_dump:postgresql-client; do
   command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
+# The tests start their own PostgreSQL server, on loopback.
+compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
 if ((${#missing[@]})); then
   as_root=()
   ((EUID == 0)) || as_root=(sudo)

@@ -77,6 +77,8 @@ def _table_type(command: str) -> Any:
     hints = typing.get_type_hints(function)
     fields: list[Any] = []
     for name, parameter in inspect.signature(function).parameters.items():
+        if name == "dump_corpus":
+            continue  # by itself it tests no verifier, and would be a pass for free
         kind = reduce(operator.or_, _in_toml(hints[name]))
         fields.append((name, kind) if parameter.default is parameter.empty else (name, kind, msgspec.UNSET))
     table = _struct(command, fields)

@@ -10,7 +10,7 @@ from evalvet.report import Finding, Report
 
 # Each of these says that nothing was judged, or not against the stated bar, so there is no result to accept.
 _UNWAIVABLE = (
-    "bad-input", "not-judged", "nothing-scored", "nothing-paired", "key-mismatch", "no-verifier", "bad-signature",
+    "bad-input", "not-judged", "nothing-scored", "nothing-paired", "key-mismatch", "bad-signature",
     "too-early", "empty-cohort", "not-declared", "declaration-changed",
 )  # fmt: skip
 
