@@ -10,7 +10,7 @@ from evalvet.errors import InputError
 from evalvet.figures import counted, listed
 from evalvet.items import Change, Drift, diff_items, digest
 from evalvet.report import Finding
-from evalvet.runs import Contents, Indices, Mask, Run, Scores, Task
+from evalvet.runs import ITEM_PARTS, Contents, Indices, Mask, Run, Scores, Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,9 @@ class ItemPairs:
     removed: list[str]
     changed: dict[str, list[Change]]
     content_known: bool
+    compared: list[str] | None
+    """The fields that were compared, or None for all that the framework logs."""
+    one_sided: list[str]
 
     @property
     def drifted(self) -> bool:
@@ -43,9 +46,10 @@ class ItemPairs:
 def pair_items(before: Task, after: Task, *, same_fields: bool) -> ItemPairs:
     """Pair by id, or by content where ids are positions. Without `same_fields`, only shared fields count."""
     old, new = before.contents(), after.contents()
+    compared = None
+    one_sided: list[str] = []
     if not same_fields:
-        shared = {key for item in old.values() for key in item} & {key for item in new.values() for key in item}
-        old, new = _only(old, shared), _only(new, shared)
+        old, new, compared, one_sided = _on_shared_fields(old, new)
     by_content = bool(old and new) and (before.first_position is not None or after.first_position is not None)
     diff = diff_items(old, new, by_content=by_content)
     if by_content and diff.pairs and diff.added == diff.removed != [] and all(a == b for a, b in diff.pairs.items()):
@@ -76,11 +80,26 @@ def pair_items(before: Task, after: Task, *, same_fields: bool) -> ItemPairs:
         removed=before.ids.filter(partner < 0).to_list(),
         changed=dict(sorted(diff.changed.items())),
         content_known=bool(old and new),
+        compared=compared,
+        one_sided=one_sided,
     )
 
 
-def _only(contents: Contents, fields: set[str]) -> Contents:
-    return {name: {key: item.get(key) for key in fields} for name, item in contents.items()} if fields else {}
+def _on_shared_fields(old: Contents, new: Contents) -> tuple[Contents, Contents, list[str], list[str]]:
+    """Both sides with the fields that both have, under the old names; then those fields, and the others."""
+    ours, theirs = ({key for item in side.values() for key in item} for side in (old, new))
+    names = {key: key for key in sorted(ours & theirs)}
+    for sure, unsure in ITEM_PARTS.values():
+        # `target` in one table and `expected` in the other are one field.
+        before, after = (sorted(side.intersection((*sure, *unsure)) - set(names)) for side in (ours, theirs))
+        if len(before) == len(after) == 1:
+            names[before[0]] = after[0]
+    one_sided = sorted((ours - set(names)) | (theirs - set(names.values())))
+    if not names:
+        return {}, {}, [], one_sided
+    old = {name: {key: item.get(key) for key in names} for name, item in old.items()}
+    new = {name: {key: item.get(other) for key, other in names.items()} for name, item in new.items()}
+    return old, new, list(names), one_sided
 
 
 def _pair_items_that_never_ran(partner: Indices, blank_before: Mask, blank_after: Mask) -> None:
@@ -178,6 +197,9 @@ class Pairing:
             if pairs.added:
                 message = f"{within}{counted(len(pairs.added), 'item')} added."
                 yield drifted("items-added", message, items=pairs.added, remedy=remedy)
+            if pairs.one_sided:
+                message = f"{whose}Only one run has {listed(pairs.one_sided)}, so a change there would go unseen."
+                yield Finding.warning("field-not-compared", message, remedy="Write the same columns in both.")
             if not pairs.content_known and task.first_position is not None:
                 message = f"{whose}The rows have no ids and no content, so they are paired by position."
                 yield Finding.warning("paired-by-position", message, remedy="Name the ids with --id-field.")
@@ -201,6 +223,9 @@ class Pairing:
     def not_checked(self) -> Iterator[str]:
         if not all(pairs.content_known for pairs in self.tasks.values()):
             yield "whether the items' text changed, which the runs don't both hold"
+        for pairs in self.tasks.values():
+            if pairs.compared:
+                yield f"changes to the items outside {listed(pairs.compared)} (--item-field)"
         if all(scores.metric.settings for scores in (*self.baseline.values(), *self.candidate.values())):
             yield "whether the scorer's code changed"
         else:

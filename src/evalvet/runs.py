@@ -21,6 +21,17 @@ Mask: TypeAlias = NDArray[np.bool_]
 Contents: TypeAlias = dict[str, dict[str, Any]]
 """Each item's id and the fields that define it, in the dataset's order. An item that never ran has none."""
 
+ITEM_PARTS = {
+    "input": (("input", "question", "query", "problem"), ("prompt", "text")),
+    "target": (
+        ("target", "expected", "expected_output", "expected_answer", "reference", "gold", "ground_truth"),
+        ("answer", "label"),
+    ),
+    "choices": (("choices", "options"), ()),
+    "passage": (("passage",), ()),
+}
+"""For each part of an item, its sure names, and names that may instead be the rendered prompt or the output."""
+
 
 @dataclass(frozen=True)
 class Reported:
@@ -99,9 +110,10 @@ def index_items(trial_ids: pl.Series, planned_ids: Sequence[str] = ()) -> tuple[
 
 
 def usual_trials(counts: Indices) -> int:
-    """The plan, where a log does not state one: as many trials as the most items have."""
+    """The plan, where a log does not state one: the most trials that two items have, or the commonest number."""
     frequency = np.bincount(counts[counts > 0])
-    return int(np.flatnonzero(frequency == frequency.max())[-1])
+    commonest = np.flatnonzero(frequency == frequency.max())[-1]
+    return int(max(commonest, np.sort(counts)[-2:][0]))
 
 
 @dataclass(frozen=True, eq=False)

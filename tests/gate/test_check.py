@@ -158,8 +158,11 @@ def test_labels_picked_by_verdict_chain_only_when_nothing_leaked(gate):
 def test_a_judge_with_no_sampling_or_of_another_run_corrects_nothing(gate):
     report = gate(SCORE + JUDGE)
     assert (report.waterfall[-1].step, "judge-not-chained" in codes(report)) == ("unscored", True)
+    applied = SCORE + JUDGE + 'sampling = "by-label"\napply = "other.jsonl"\n'
     shutil.copy(gate.folder / "run.jsonl", gate.folder / "other.jsonl")
-    assert gate(SCORE + JUDGE + 'sampling = "by-label"\napply = "other.jsonl"\n').waterfall[-1].step == "unscored"
+    assert gate(applied).waterfall[-1].step == "judge"
+    write_jsonl(gate.folder / "other.jsonl", trials(1, 0))
+    assert (gate(applied).waterfall[-1].step, "judge-not-chained" in codes(gate(applied))) == ("unscored", True)
 
 
 def test_a_waived_finding_stays_visible(gate):
@@ -185,6 +188,8 @@ def test_a_waiver_never_passes_what_was_not_judged(gate):
     write_jsonl(gate.folder / "short.jsonl", trials(*[0] * 300))
     versus = '[versus]\nbaseline = "run.jsonl"\ncandidate = "short.jsonl"\n'
     assert gate(versus + waiver("items-removed") + waiver("not-judged")).status == "inconclusive"
+    write_jsonl(gate.folder / "short.jsonl", trials(*[0] * 20, *[None] * 380))
+    assert gate(versus + waiver("regression")).status == "inconclusive"
     assert gate('[score]\nrun = "absent"\n' + waiver("bad-input")).exit_code == 3
 
 

@@ -73,3 +73,11 @@ def test_each_frameworks_folder_works_as_written(shared, tmp_path, framework):
             shutil.copyfile(source, target)
     evalvet.init(folder)
     assert evalvet.check(folder).exit_code in (2, 4)
+
+
+def test_a_candidate_that_lost_items_is_still_compared(tmp_path):
+    write_jsonl(tmp_path / "baseline.jsonl", trials(*[1] * 100))
+    write_jsonl(tmp_path / "candidate.jsonl", trials(*[1] * 30))
+    (tmp_path / "newest.eval").write_bytes(b"PK\x03\x04 cut off")
+    assert finding(evalvet.init(tmp_path), "log-skipped").effect == "inconclusive"
+    assert evalvet.check(tmp_path).status == "fail"

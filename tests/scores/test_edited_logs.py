@@ -217,3 +217,22 @@ def test_any_value_in_any_place_gives_a_report_or_an_input_error(shared, tmp_pat
     with suppress(evalvet.InputError):
         assert evalvet.rank([path, path]).to_dict()["systems"]
         assert evalvet.score(path).to_dict()["metrics"]
+
+
+def test_one_tests_own_grading_is_drift_in_that_item(shared, tmp_path):
+    output = promptfoo(shared)
+    for row in output["results"]["results"][:3]:
+        row["testCase"]["threshold"] = 0
+    for row in output["results"]["results"][3:6]:
+        row["testCase"]["assert"].append({"type": "is-json"})
+    drift = evalvet.versus(saved(tmp_path / "a.json", promptfoo(shared)), saved(tmp_path / "b.json", output)).drift
+    assert (drift.changed, drift.scorer_changed) == ({"q01": ["grading"], "q02": ["target"]}, False)
+
+
+def test_more_reward_for_the_same_parts_is_a_changed_scorer(copy):
+    source = "verifiers/v0.1.14/evals/quiz-env--scripted--baseline"
+    richer = edit_lines(
+        copy(source, "b"), "results.jsonl", lambda rows: [row | {"reward": row["reward"] + 0.3} for row in rows]
+    )
+    assert evalvet.versus(copy(source, "a"), richer).drift.scorer_changed
+    assert evalvet.score(richer).metrics["reward"].limited_trials == 0

@@ -177,3 +177,22 @@ def test_a_report_is_an_assertion():
     evalvet.score(trials(*[1] * 50), min=0.8).raise_for_status()
     with pytest.raises(AssertionError, match=r"below the bar of 0\.8"):
         evalvet.score(trials(*[0] * 50), min=0.8).raise_for_status()
+
+
+def test_a_run_that_is_mostly_unscored_is_no_measurement():
+    assert evalvet.score(trials(1, None)).status == "pass"
+    assert evalvet.score(trials(1, None, None)).status == "inconclusive"
+
+
+def test_repeats_under_other_ids_are_pointed_out():
+    rows = [{"question": f"question {n % 10}", "score": n % 2} for n in range(200)]
+    assert "only 10 different" in finding(evalvet.score(rows), "repeated-items").message
+    assert evalvet.score(rows, id_field="question").metrics["score"].items == 10
+
+
+@pytest.mark.parametrize(("first", "value", "status"), [(0, 0, "pass"), (1, 0, "pass"), (2, 1, "inconclusive")])
+def test_leaked_positions_meet_a_run_with_numbered_ids(tmp_path, first, value, status):
+    leaks = tmp_path / "leaks.json"
+    leaks.write_text(json.dumps({"leaked": {"exact": ["1", "3", "5"]}, "ids_are_positions": True}))
+    report = evalvet.score([{"id": first + n, "score": 1 - n % 2} for n in range(5)], exclude=leaks)
+    assert (report.metrics["score"].value, report.status) == (value, status)

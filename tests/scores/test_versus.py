@@ -165,3 +165,54 @@ def test_the_interval_never_contradicts_the_verdict(pairs, copies, tolerance):
         assert change(*(trials(*side * copies) for side in zip(*worst, strict=True))).difference.low > -0.1
     elif found.paired < 6:
         assert found.verdict == "inconclusive"
+
+
+def test_a_steady_small_drop_does_not_pass_on_a_wide_interval():
+    runs = trials(*[0.8] * 40), trials(*[0.77] * 40)
+    report = evalvet.versus(*runs)
+    assert (report.verdict, len(finding(report, "difference-unsettled").items)) == ("inconclusive", 40)
+    more = report.metrics["score"].more_items
+    assert evalvet.versus(trials(*[0.8] * (40 + more)), trials(*[0.77] * (40 + more))).verdict == "regression"
+    assert evalvet.versus(*runs, tolerance=0.05).verdict == "no_regression"
+    assert evalvet.versus(*reversed(runs)).verdict == "no_regression"
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_dropping_the_failed_trials_is_not_an_improvement(numbered):
+    rows = trials(*[[int(item >= 90 or trial != item % 3) for trial in range(3)] for item in range(100)])
+    rows = rows if numbered else [{"id": row["id"], "score": row["score"]} for row in rows]
+    kept = [row for row in rows if row["score"]]
+    assert evalvet.score(kept).metrics["score"].missing_trials == 90
+    assert evalvet.versus(rows, kept).verdict == "no_regression"
+    if numbered:
+        assert evalvet.score(kept[:180]).metrics["score"].missing_trials == 90
+
+
+@pytest.mark.parametrize("name", ["Expected Output", "target"])
+def test_a_target_is_compared_under_another_header(name):
+    baseline = trials(*[0] * 30, expected_output=["a"] * 30)
+    report = evalvet.versus(baseline, trials(*[1] * 30, **{name: ["b"] * 30}))
+    assert (report.verdict, report.drift.changed["q0"]) == ("not_comparable", ["expected_output"])
+    assert "field-not-compared" in codes(evalvet.versus(baseline, trials(*[1] * 30)))
+
+
+def test_an_errored_row_may_be_blank():
+    questions = [f"question {n}" for n in range(40)]
+    candidate = trials(*[[1, 1]] * 38, [None, 1], [None, None], question=questions)
+    candidate = [{**row, "question": None} if row["error"] else row for row in candidate]
+    assert evalvet.versus(trials(*[[1, 1]] * 40, question=questions), candidate).drift.changed == {}
+
+
+def test_a_baseline_that_mostly_errored_passes_no_fixed_suite():
+    assert evalvet.versus(trials(1, None, None), trials(1, 0, 0), max_worse=0).verdict == "inconclusive"
+    assert evalvet.versus(trials(1, None), trials(1, None), max_worse=0).verdict == "no_regression"
+
+
+def test_shares_are_not_compared_with_percentages():
+    shares, percentages = trials(*[0.9, 0.8] * 20), trials(*[40, 45] * 20)
+    assert (evalvet.versus(shares, percentages).verdict, evalvet.versus(percentages, shares).verdict) == (
+        "inconclusive",
+        "regression",
+    )
+    with pytest.raises(evalvet.InputError, match="anything would pass"):
+        evalvet.versus(shares, shares, margin=5)

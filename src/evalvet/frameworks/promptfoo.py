@@ -128,7 +128,9 @@ def _provider(row: _Row) -> str:
 
 
 def _content(test: _Test) -> dict[str, Any]:
-    return {"input": test.vars, "target": test.assertions}
+    # A prefix and a suffix shape the prompt, which is under test.
+    options = {key: value for key, value in (test.options or {}).items() if key not in ("prefix", "suffix")}
+    return {"input": test.vars, "target": test.assertions, "grading": {**options, "threshold": test.threshold}}
 
 
 def _shared_ids(rows: Sequence[_Row], keys: Sequence[str], path: Path) -> list[Finding]:
@@ -164,16 +166,13 @@ def _task(column: Sequence[tuple[str, _Row]], output: _Output, path: Path, *, po
     trials = [_trial(item, row, path) for item, row in column]
     rows = [row for _, row in column]
     assertions = [_assertions(row.test_case.assertions) for row in rows]
-    # What an assertion expects is the test's target. All else about it is how tests are scored.
+    # Each test's own grading is part of that item. What most tests share is the scorer.
     kinds = [
-        {key: value for key, value in a.items() if key not in ("value", "assert")}
+        {digest({key: value for key, value in entry.items() if key not in ("value", "assert")}) for entry in found}
         for found in assertions
-        for a in found
     ]
-    settings: dict[str, Any] = {
-        "kinds of assertion": sorted(set(map(digest, kinds))),
-        "grading options": sorted({digest([_grading_options(row.test_case), row.test_case.threshold]) for row in rows}),
-    }
+    options = [{digest(_content(row.test_case)["grading"])} for row in rows]
+    settings: dict[str, Any] = {"kinds of assertion": _of_most(kinds), "grading options": _of_most(options)}
     if output.config:
         settings["default assertions"] = value_at(output.config, "defaultTest.assert")
 
@@ -215,6 +214,6 @@ def _task(column: Sequence[tuple[str, _Row]], output: _Output, path: Path, *, po
     )
 
 
-def _grading_options(test: _Test) -> dict[str, Any]:
-    """A test's options without those that shape the prompt, which is under test."""
-    return {key: value for key, value in (test.options or {}).items() if key not in ("prefix", "suffix")}
+def _of_most(sets: Sequence[set[str]]) -> list[str]:
+    counts = Counter(member for members in sets for member in members)
+    return sorted(member for member, count in counts.items() if 2 * count > len(sets))

@@ -1,5 +1,6 @@
 """`verifiers` output: `traces.jsonl` from version 0.4, and `results.jsonl` from before."""
 
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from evalvet.files.streams import at_line, fingerprint, read_utf8, text_head
 from evalvet.frameworks.trials import Trial, build_task, name_items, read_score, score_columns
 from evalvet.items import digest
 from evalvet.runs import Metric, Reported, Run, Task
+from evalvet.stats.means import Floats
 
 _COUNTS_ERRORS = "it counts errored rollouts as zero"
 _MEASUREMENT = re.compile(r"^num_|(^|_)(calls|turns|tokens|time|seconds|ms|latency|cost|length|errors?)$")
@@ -205,7 +207,9 @@ def _results_task(path: Path, metadata: _Metadata) -> Task:
         # The system prompt is under test; the rest of the prompt is the item.
         if isinstance(prompt, list) and len(prompt) > 1 and value_at(prompt[0], "role") == "system":
             system_prompts.add(digest(prompt[0]))
-        limited = bool(result.is_truncated) or _stopped_by_limit(result.stop_condition)
+        # Every rollout of a single-turn environment ends by reaching its one turn.
+        single_turn = result.stop_condition == "max_turns_reached" and (scores.get("num_turns") or 1) <= 1
+        limited = bool(result.is_truncated) or (_stopped_by_limit(result.stop_condition) and not single_turn)
         trial = Trial("", scores, bool(result.error), limited, result.info if isinstance(result.info, dict) else {})
         content = {"input": prompt, "target": result.answer, "metadata": result.info}
         rollouts.append(_Rollout(line, result.example_id, content, trial))
@@ -223,7 +227,8 @@ def _results_task(path: Path, metadata: _Metadata) -> Task:
         # This format does not say which metrics make up the reward.
         is_score = name == "reward" or not (_MEASUREMENT.search(name) or ((column < 0) | (column > 1)).any())
         reported = [] if average is None else [Reported("average", average, _COUNTS_ERRORS)]
-        metrics[name] = Metric(column, settings, reported, is_score=is_score)
+        weights = _rewards_by_parts(columns) if name == "reward" else {}
+        metrics[name] = Metric(column, settings | weights, reported, is_score=is_score)
     setup = {
         "model": metadata.model,
         "sampling": metadata.sampling_args,
@@ -231,6 +236,17 @@ def _results_task(path: Path, metadata: _Metadata) -> Task:
         "environment arguments": metadata.env_args,
     }
     return _task(path, rollouts, metrics, setup, ("metadata.id",), metadata.num_examples, metadata.rollouts_per_example)
+
+
+def _rewards_by_parts(columns: dict[str, Floats]) -> dict[str, Any]:
+    """This format does not state the weights. They show in the reward that equal parts earn, if that is fixed."""
+    parts = {name: column for name, column in columns.items() if name != "reward"}
+    rewards: dict[str, Any] = {}
+    for row, reward in enumerate(np.round(columns["reward"], 9).tolist()):
+        key = "the reward for " + ", ".join(f"{name} {column[row]:.12g}" for name, column in sorted(parts.items()))
+        if not math.isnan(reward) and rewards.setdefault(key, reward) != reward:
+            return {}
+    return rewards if parts else {}
 
 
 def _task(

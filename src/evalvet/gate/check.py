@@ -172,9 +172,9 @@ def _summary(names: Sequence[str], reports: Sequence[Report], steps: Sequence[St
     sentence = f"Of {total}, {' and '.join(parts)}" if parts else f"{total} passed"
     if waived := sum(finding.waived for report in reports for finding in report.findings):
         sentence += f", with {counted(waived, 'finding')} waived"
-    if steps:
-        own = [step for step in steps if (step.check, step.metric) == (steps[0].check, steps[0].metric)]
-        if own[-1].estimate.value is not None and own[-1].chained:
-            reported = figure(own[0].estimate.value)
-            sentence += f"; {own[0].metric} reads {reported}, and {own[-1].estimate} can be defended"
+    if len({step.check for step in steps}) == 1:
+        own = [step for step in steps if step.metric == steps[0].metric]
+        if own[-1].estimate.low is not None and own[-1].chained:
+            sentence += f"; {own[0].metric} reads {figure(own[0].estimate.value)}"
+            sentence += f", and what can be defended is {own[-1].estimate}"
     return f"{sentence}."

@@ -63,8 +63,8 @@ def demo(*, output: FilePath = "evalvet-demo", force: bool = False) -> DemoRepor
         command="demo",
         verdict="broken" if findings else "shown",
         summary=(
-            f"A synthetic project's dashboard reads {figure(before.waterfall[0].estimate.value)}, and "
-            f"{before.waterfall[-1].estimate} can be defended; once repaired, {after.waterfall[-1].estimate} can."
+            f"A synthetic project's dashboard reads {figure(before.waterfall[0].estimate.value)}, but what can be "
+            f"defended is {before.waterfall[-1].estimate}; once it is repaired, {after.waterfall[-1].estimate}."
         ),
         findings=tuple(findings),
         not_checked=("anything of yours",),

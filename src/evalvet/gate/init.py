@@ -69,6 +69,11 @@ def init(folder: FilePath = ".", *, force: bool = False) -> InitReport:
     with chdir(folder):
         found = survey_here()
         findings = [Finding.warning("file-skipped", message) for message in found.unreadable]
+        if found.damaged_logs:
+            message = "A framework's log can't be read, so the gate may be checking an older run in its place."
+            findings.append(
+                Finding.doubt("log-skipped", message, items=found.damaged_logs, remedy="Mend it, and run init --force.")
+            )
         tables = [*_run_tables(found.runs, findings), *_data_tables(found)]
         problems = list(map(_problem, tables))
     working = [table for table, problem in zip(tables, problems, strict=True) if problem is None]
@@ -138,16 +143,19 @@ def _age(run: Run) -> tuple[str, float, str]:
 
 
 def _same_evaluation(one: Run, other: Run) -> bool:
-    names = [[name for task in run.tasks for name in task.metrics] for run in (one, other)]
-    ids = [set(run.tasks[0].ids) for run in (one, other)]
-    return names[0] == names[1] and len(ids[0] & ids[1]) > len(ids[0] | ids[1]) / 2
+    """Loosely, since a comparison that is left out passes, and one that is wrongly put in only fails."""
+    names = [{name for task in run.tasks for name in task.metrics} for run in (one, other)]
+    ids = [{item for task in run.tasks for item in task.ids} for run in (one, other)]
+    return bool(names[0] & names[1]) and 2 * len(ids[0] & ids[1]) > min(map(len, ids))
 
 
 def _pick(runs: Sequence[Run], wanted: re.Pattern[str], unwanted: re.Pattern[str]) -> Run:
-    """The newest of the runs whose path, or else whose system, best fits the role."""
+    """The newest of the runs whose path, or else whose system, best fits the role. Outer folders count most."""
+    depth = max(len(Path(run.path).parts) for run in runs)
 
     def fit(run: Run) -> list[int]:
-        names = (run.path.lower(), (run.system or "").lower())
+        parts = Path(run.path.lower()).parts
+        names = (*parts, *[""] * (depth - len(parts)), (run.system or "").lower())
         return [bool(wanted.search(name)) - bool(unwanted.search(name)) for name in names]
 
     return max(reversed(runs), key=fit)

@@ -30,6 +30,8 @@ class Survey:
     labels: list[Path] = field(default_factory=list)
     manifests: list[Path] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    """Why each such file could not be read."""
+    damaged_logs: list[str] = field(default_factory=list)
 
 
 def survey_here() -> Survey:
@@ -53,6 +55,8 @@ def survey_here() -> Survey:
             found.runs += read_runs([path], Columns())
         except InputError as error:
             found.unreadable.append(str(error))
+            # promptfoo's CSV is always refused, and stands beside the JSON of the same run.
+            found.damaged_logs += [] if path.suffix == ".csv" else [str(path)]
     return found
 
 

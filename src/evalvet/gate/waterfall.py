@@ -1,9 +1,7 @@
 """From the score as reported to the score that can be defended, one correction at a time."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -76,7 +74,7 @@ def build_waterfall(score: Check, others: Sequence[tuple[Check, Report]]) -> Wat
             steps.append(Step("leaks", clean.accounted(confidence), score.name, name, note, items))
         missing = list(gaps)
         try:
-            judge = _judge_of(scores, options, len(metrics), others)
+            judge = _judge_of(scores, len(metrics), others)
         except _UnknownJudgeError as error:
             judge = None
             missing.append(str(error))
@@ -87,6 +85,10 @@ def build_waterfall(score: Check, others: Sequence[tuple[Check, Report]]) -> Wat
             steps.append(_judge_step(score.name, scores, clean, judge, confidence, waterfall.findings))
         waterfall.steps += steps
         waterfall.findings += _verdict(name, steps, missing, waterfall.bars.get(name))
+    judges = [check for check, _ in others if check.command == "judge"]
+    if judges and not any(_is_about(check, report, scores) for check, report in others for scores in metrics.values()):
+        message = "No [judge] table is about this run's metrics, so the score is not corrected."
+        waterfall.findings.append(Finding.warning("judge-not-chained", message, remedy="Check its apply and metric."))
     return waterfall
 
 
@@ -105,17 +107,8 @@ class _UnknownJudgeError(Exception):
     """There is a [judge] table, but no report that is known to be on this score's judge."""
 
 
-def _judge_of(
-    scores: Scores, options: Mapping[str, Any], metrics: int, others: Sequence[tuple[Check, Report]]
-) -> JudgeReport | None:
-    """The report on the judge that gave these scores. A [judge] table's `apply` and `metric` say which it gave."""
-    judges = [
-        (check.arguments, report)
-        for check, report in others
-        if check.command == "judge"
-        and Path(check.arguments.get("apply", options["run"])).resolve() == Path(options["run"]).resolve()
-        and check.arguments.get("metric", scores.name) == scores.name
-    ]
+def _judge_of(scores: Scores, metrics: int, others: Sequence[tuple[Check, Report]]) -> JudgeReport | None:
+    judges = [(check.arguments, report) for check, report in others if _is_about(check, report, scores)]
     if not judges:
         return None
     arguments, report = judges[0]
@@ -124,6 +117,14 @@ def _judge_of(
     if not isinstance(report, JudgeReport):
         raise _UnknownJudgeError("the judge was not measured")
     return report
+
+
+def _is_about(check: Check, report: Report, scores: Scores) -> bool:
+    """Whether this is the judge that gave these scores. A [judge] table's `apply` and `metric` may say not."""
+    # By content, since one run has many spellings: its folder, its file, a copy.
+    read = {source.sha256 for source in report.inputs}
+    same_run = "apply" not in check.arguments or not read or read.issuperset(s.sha256 for s in scores.run.inputs)
+    return check.command == "judge" and same_run and check.arguments.get("metric", scores.name) == scores.name
 
 
 def _why_not_corrected(scores: Scores, judge: JudgeReport) -> str | None:

@@ -101,6 +101,8 @@ class Decision:
     largest_drop: float | None
     """What can't be ruled out, with unscored trials counted against the candidate."""
     margin: float
+    disputed: bool
+    """The test shows a drop that the interval does not."""
 
 
 def decide(metrics: Sequence[Evidence], margin: float | None, tolerance: float) -> list[Decision]:
@@ -126,14 +128,17 @@ def decide(metrics: Sequence[Evidence], margin: float | None, tolerance: float) 
             floor = min(floor, 0.0)
         allowed = each.default_margin() if margin is None else margin
         known = bool(each.scored.items)
+        verdict = _verdict(each.scored.clusters, gain.high, floor, allowed, tolerance)
+        disputed = verdict == "no_regression" and p_drop <= level and each.scored.mean < -tolerance
         decisions.append(
             Decision(
-                _verdict(each.scored.clusters, gain.high, floor, allowed, tolerance),
+                "inconclusive" if disputed else verdict,
                 gain,
                 p if known else None,
                 p_any if known else None,
                 None if floor is None else max(0.0, -floor),
                 allowed,
+                disputed,
             )
         )
     return decisions

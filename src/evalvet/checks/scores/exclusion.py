@@ -42,8 +42,8 @@ def find_leaked(run: Run, reports: Iterable[Leaked]) -> Exclusion:
         named = {name for names in report.leaked.values() for name in names}
         found = set()
         for task in run.tasks:
-            # A report counts positions from 1, and some frameworks count them from 0.
-            shift = 1 if report.ids_are_positions and task.first_position == 0 else 0
+            # A report counts positions from 1, and some runs count them from 0.
+            shift = 1 if report.ids_are_positions and _counts_from(task) == 0 else 0
             for index, item in enumerate(task.ids):
                 spellings = {
                     str(int(item) + shift) if shift and item.isdecimal() else item,
@@ -56,6 +56,14 @@ def find_leaked(run: Run, reports: Iterable[Leaked]) -> Exclusion:
     return Exclusion(items, findings)
 
 
+def _counts_from(task: Task) -> int | None:
+    """Where the ids are positions, or are numbered like them, the number of the first."""
+    if task.first_position is not None:
+        return task.first_position
+    ids = task.ids.to_list()
+    return next((first for first in (0, 1) if ids == list(map(str, range(first, first + len(ids))))), None)
+
+
 def _doubts(run: Run, report: Leaked, absent: list[str], found: set[str]) -> Iterable[Finding]:
     if absent and not found:
         cause = f"no leaked item ({listed(absent)}) is in this run, whose ids look like {run.tasks[0].ids[0]!r}"
@@ -63,11 +71,15 @@ def _doubts(run: Run, report: Leaked, absent: list[str], found: set[str]) -> Ite
     if absent:
         message = f"The run does not have {counted(len(absent), 'leaked item')}."
         yield Finding.note("leaked-not-in-run", message, items=absent)
-    if found and (report.ids_are_positions or any(task.first_position is not None for task in run.tasks)):
+    remedy = "Give the items the same ids in both, or run 'leaks' on the run itself."
+    numbered = all(_counts_from(task) is not None for task in run.tasks)
+    unnamed = run.framework == "table" and run.tasks[0].first_position is not None
+    if found and (not numbered if report.ids_are_positions else unnamed):
+        message = "One side names items by id and the other by position, so the wrong ones may be left out."
+        yield Finding.doubt("matched-by-position", message, remedy=remedy)
+    elif found and (report.ids_are_positions or any(task.first_position is not None for task in run.tasks)):
         message = "Leaked items were found in the run by position, which is wrong if it was shuffled."
-        yield Finding.warning(
-            "matched-by-position", message, remedy="Give the items ids, or run 'leaks' on the log itself."
-        )
+        yield Finding.warning("matched-by-position", message, remedy=remedy)
     if not report.complete:
         message = "The search for leaks did not cover all its data, so other items may have leaked too."
         yield Finding.doubt("leak-search-incomplete", message, remedy="Run 'evalvet leaks' again to the end.")

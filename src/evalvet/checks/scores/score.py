@@ -177,6 +177,9 @@ def score(
             findings.append(Finding.doubt("nothing-scored", message, remedy="Mend the errors and run it again."))
         elif name in bars:
             findings += bars[name].judge(name, measured.accounted)
+        elif 2 * measured.unscored_trials > measured.trials:
+            message = f"{name}: most trials have no score, so the mean of {figure(measured.value)} says little."
+            findings.append(Finding.doubt("mostly-unscored", message, remedy="Finish the run."))
         if exclude is None:
             findings += _disagreements(scores, measured)
         findings += repeats.findings

@@ -1,6 +1,7 @@
 """`versus`: whether a candidate run is really worse than its baseline."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from evalvet.frameworks import read_run
 from evalvet.frameworks.tables import Columns
 from evalvet.pairing import Pairing
 from evalvet.report import Finding, status_of
-from evalvet.runs import Mask, choose_scores
+from evalvet.runs import Mask, Scores, choose_scores
 from evalvet.stats.paired import items_to_settle
 
 
@@ -69,6 +70,7 @@ def versus(
         runs, metric=metric, lower_is_better=lower_is_better, range=range, cluster_field=cluster_field
     )
     pairing = Pairing.of(before, after, runs)
+    _require_useful_margin(margin, before)
     findings = list(pairing.findings(allow_drift=allow_drift))
     comparable = status_of(findings) != "fail"
 
@@ -84,7 +86,7 @@ def versus(
     if not comparable:
         # Without this, waiving the drift would pass a difference that nothing has judged.
         findings.append(Finding.doubt("not-judged", "The difference was not judged, since the evaluation changed."))
-    findings += [*runs[0].findings, *runs[1].findings]
+    findings += [*runs[0].findings, *runs[1].findings, *_mixed_scales(evidence)]
     findings += caveats.trial_findings((each.baseline for each in evidence), "Baseline: ")
     findings += caveats.trial_findings((each.candidate for each in evidence), "Candidate: ")
     findings += pairing.under_test()
@@ -112,6 +114,23 @@ def versus(
     )
 
 
+def _require_useful_margin(margin: float | None, metrics: Mapping[str, Scores]) -> None:
+    spans = [scores.bounds[1] - scores.bounds[0] if scores.bounds else math.inf for scores in metrics.values()]
+    if margin is not None and margin > max(spans):
+        cause = f"{margin:g} is more than the whole range of the scores, so anything would pass"
+        raise InputError(cause, "--margin", "Give it in the scores' own units, such as 0.05 for five points.")
+
+
+def _mixed_scales(evidence: Sequence[Evidence]) -> Iterator[Finding]:
+    for each in evidence:
+        if each.baseline.bounds is None and each.paired.any():
+            smaller, larger = sorted(float(np.nanmax(np.abs(side.means))) for side in (each.baseline, each.candidate))
+            if smaller <= 1 and larger > 2:
+                message = f"{each.baseline.name}: one run's scores stay within 1 and the other's reach {larger:g}."
+                remedy = "Use one unit in both, such as shares or percentages. If it is one, state --range."
+                yield Finding.doubt("mixed-scales", message, remedy=remedy)
+
+
 def _newly_unscored(evidence: Evidence) -> Mask:
     before, after = evidence.baseline, evidence.candidate
     return after.unscored * before.planned > before.unscored * after.planned
@@ -120,7 +139,8 @@ def _newly_unscored(evidence: Evidence) -> Mask:
 def _counted_verdict(evidence: Evidence, max_worse: int) -> Verdict:
     if np.count_nonzero((evidence.item_gains < 0) | _newly_unscored(evidence)) > max_worse:
         return "regression"
-    return "no_regression" if evidence.paired.any() else "inconclusive"
+    # An item that the baseline did not score can't get worse, so a baseline that mostly errored would pass anything.
+    return "no_regression" if evidence.paired.any() and evidence.paired.mean() >= 0.5 else "inconclusive"
 
 
 def _change(
@@ -136,8 +156,9 @@ def _change(
     fields = by or (list(category_fields(before.task)) if (gains.values < 0).any() else [])
     more_items = None
     if decision.verdict == "inconclusive" and gains.items:
+        margin = tolerance if decision.disputed else decision.margin
         more_items = items_to_settle(
-            gains, evidence.span, margin=decision.margin, tolerance=tolerance, confidence=evidence.confidence
+            gains, evidence.span, margin=margin, tolerance=tolerance, confidence=evidence.confidence
         )
     return MetricChange(
         verdict=verdict,

@@ -147,14 +147,21 @@ def verdict_findings(name: str, change: MetricChange, max_worse: int | None) -> 
     elif change.verdict == "regression":
         message = f"{name}: the difference of {change.difference} is more than chance explains."
         yield Finding.failure("regression", message, items=change.worse, remedy="Read those items in the log.")
-    elif change.verdict == "inconclusive" and not change.paired:
-        message = f"{name}: no item has a score in both runs."
+        if change.unscored_trials:
+            message = f"{name}: with {counted(change.unscored_trials, 'trial')} unscored, other items may be worse too."
+            yield Finding.doubt("unscored-could-hide-drop", message, remedy="Run them again.")
+    elif change.verdict == "inconclusive" and (not change.paired or max_worse is not None):
+        message = f"{name}: {'under half of the items have' if change.paired else 'no item has'} a score in both runs."
         yield Finding.doubt("nothing-paired", message, remedy="Check that the ids match, and that both runs finished.")
     elif change.verdict == "inconclusive":
         if change.clusters < FEWEST_CLUSTERS:
             units = counted(change.clusters, "paired item" if change.clusters == change.paired else "cluster")
             message = f"{name}: only {units}, and a test needs {FEWEST_CLUSTERS} to tell a change from chance."
             yield Finding.doubt("too-few-items", message, remedy=_how_to_settle(change))
+        elif change.largest_drop is not None and change.largest_drop < change.margin:
+            message = f"{name}: the test shows a {_drop(change)}, under the margin, that the interval does not confirm."
+            remedy = f"If that much is acceptable, say so with --tolerance. {_how_to_settle(change)}"
+            yield Finding.doubt("difference-unsettled", message, items=change.worse, remedy=remedy)
         else:
             message = f"{name}: no {_drop(change)} is shown, but the margin of {change.margin:.3g} is not ruled out."
             yield Finding.doubt("difference-unsettled", message, remedy=_how_to_settle(change))
@@ -162,7 +169,9 @@ def verdict_findings(name: str, change: MetricChange, max_worse: int | None) -> 
 
 def _how_to_settle(change: MetricChange) -> str:
     steps = ["Run the unscored trials again."] if change.unscored_trials else []
-    if change.more_items is None:
+    if change.largest_drop is None:
+        steps.append("State the possible scores with --range.")
+    elif change.more_items is None:
         steps.append("The difference is so near the margin that no likely number of items would settle it.")
     elif change.more_items > 1 or not change.unscored_trials:
         clustered = ", in new clusters," if change.clusters < change.paired else ""
