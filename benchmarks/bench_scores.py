@@ -87,6 +87,8 @@ def inspect_contests(folder: Path, scale: int) -> Iterator[Contest]:
     logs = [folder / "baseline.eval", folder / "candidate.eval"]
     means = [write_log(path, template, 4_000 * scale, rate) for path, rate in zip(logs, (0.8, 0.78), strict=True)]
     peer = [sys.executable, "-c", READ_WITH_INSPECT]
+    one = Entrant("`read_eval_log`", [*peer, logs[0]], prints(means[:1]))
+    both = Entrant("`read_eval_log` on both", [*peer, *logs], prints(means))
     yield Contest(
         "`score`, 12,000-trial Inspect log",
         Entrant(
@@ -94,15 +96,16 @@ def inspect_contests(folder: Path, scale: int) -> Iterator[Contest]:
             [*EVALVET, "score", logs[0], "--json", "-"],
             lambda out: np.isclose(json.loads(out)["metrics"]["match"]["value"], means[0]),
         ),
-        Entrant("`read_eval_log`", [*peer, logs[0]], prints(means[:1])),
+        one,
         most_time=1 / 8,
         most_memory=1 / 3,
     )
     yield Contest(
         "`versus`, two such logs",
         Entrant("evalvet", [*EVALVET, "versus", *logs, "--json", "-"], finds_difference("match", means)),
-        Entrant("`read_eval_log`", [*peer, *logs], prints(means)),
-        most_time=1 / 8,
+        # Reading both large logs would take Inspect another ten minutes, and is twice the work of one.
+        both if scale == 1 else one,
+        most_time=1 / 8 if scale == 1 else 1 / 4,
         most_memory=1 / 3,
     )
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 EVALVET = [sys.executable, "-m", "evalvet"]
+PATIENCE_SECONDS = 60
 
 # A child inherits its parent's peak memory, so a small launcher stands between this process and the job.
 _LAUNCHER = """
@@ -27,7 +28,7 @@ with open(sys.argv[1], "w") as file:
 """
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entrant:
     name: str
     command: Sequence[str | Path]
@@ -68,11 +69,18 @@ def run_once(entrant: Entrant) -> Cost:
         return Cost(*map(float, cost.read().split()))
 
 
-def race(contest: Contest, rounds: int) -> tuple[Cost, Cost]:
-    """The median cost of each side, run in turns so that a busy moment slows both."""
-    turns = [(run_once(contest.ours), run_once(contest.peer)) for _ in range(rounds)]
+def race(contest: Contest, rounds: int, known: dict[Entrant, Cost]) -> tuple[Cost, Cost]:
+    """The median cost of each side, run in turns so that a busy moment slows both.
+
+    Rounds stop early once they have taken a minute, and a slow peer that is in `known` is not run again.
+    """
+    turns: list[tuple[Cost, Cost]] = []
+    while len(turns) < rounds and sum(cost.seconds for turn in turns for cost in turn) < PATIENCE_SECONDS:
+        turns.append((run_once(contest.ours), known.get(contest.peer) or run_once(contest.peer)))
     ours, peer = (
         Cost(statistics.median(cost.seconds for cost in side), max(cost.megabytes for cost in side))
         for side in zip(*turns, strict=True)
     )
+    sides = {contest.ours: ours, contest.peer: peer}
+    known |= {entrant: cost for entrant, cost in sides.items() if cost.seconds > PATIENCE_SECONDS}
     return ours, peer

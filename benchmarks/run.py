@@ -5,7 +5,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.measure import Contest, Cost, race
+from benchmarks.measure import Contest, Cost, Entrant, race
 
 AREAS = sorted(path.stem.removeprefix("bench_") for path in Path(__file__).parent.glob("bench_*.py"))
 MOST_GROWTH = 1.2
@@ -36,22 +36,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("areas", nargs="*", help=f"any of {', '.join(AREAS)}; all by default")
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
-    parser.add_argument("--rounds", type=int, default=3, help="turns at the usual size; larger sizes get one")
+    parser.add_argument("--rounds", type=int, default=5, help="turns at the usual size; larger sizes get one")
     options = parser.parse_args()
-    print(
-        "| Job | Size | Peer | Seconds, ours / peer | Time ratio | MB, ours / peer | Memory ratio | Growth |"
-    )
+    print("| Job | Size | Peer | Seconds, ours / peer | Time ratio | MB, ours / peer | Memory ratio | Growth |")
     print("|---" * 8 + "|")
     for area in options.areas or AREAS:
-        usual: dict[tuple[str, str], Cost] = {}
+        usual: dict[str, Cost] = {}
+        known: dict[Entrant, Cost] = {}
         for scale in options.scales:
             with tempfile.TemporaryDirectory(prefix="evalvet-bench-") as folder:
                 for contest in import_module(f"benchmarks.bench_{area}").contests(Path(folder), scale):
-                    ours, peer = race(contest, options.rounds if scale == 1 else 1)
+                    ours, peer = race(contest, options.rounds if scale == 1 else 1, known)
                     if scale == 1:
-                        usual[contest.job, contest.peer.name] = ours
+                        usual[contest.job] = ours
                     print(
-                        row(contest, scale, ours, peer, usual.get((contest.job, contest.peer.name))),
+                        row(contest, scale, ours, peer, usual.get(contest.job)),
                         flush=True,
                     )
 

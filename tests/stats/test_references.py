@@ -191,3 +191,8 @@ def test_pass_k_equals_the_hypergeometric_distribution(counts, k):
 def test_pass_k_refuses_what_is_not_a_pass_or_a_failure(results, k):
     with pytest.raises(evalvet.InputError):
         evalvet.pass_hat_k(results, k)
+
+
+def test_bonett_price_equals_the_example_in_the_manual_of_rs_statpsych():
+    estimate = difference_estimate(Sample.of([1] * 26 + [-1] * 4 + [0] * 18), 1)
+    assert limits(estimate) == pytest.approx((0.2548067, 0.6251933), abs=1e-7)

@@ -11,7 +11,7 @@ from typing import Any
 
 ITEMS = 400
 TRIALS = 3
-LEAKED = 120
+LEAKED = 200
 
 _GOODS = ("lamps", "kettles", "chairs", "cables", "notebooks", "scarves", "plates", "batteries")
 _FORMS = {
@@ -44,7 +44,7 @@ version = 1
 
 [score]
 run = "logs/candidate.jsonl"
-min = 0.8
+min = 0.85
 
 [versus]
 baseline = "logs/baseline.jsonl"
@@ -118,7 +118,7 @@ def project_files(*, repaired: bool) -> dict[str, str]:
     memorised: set[str] = set()
     baseline = _jsonl(trials(0.86, 0.0))
     memorised = {item["id"] for item in leaked}
-    candidate = _jsonl(trials(0.93, 0.0) if repaired else trials(0.8, 0.6))
+    candidate = _jsonl(trials(0.93, 0.0) if repaired else trials(0.72, 0.3))
     labels = [(right, verdict(right)) for right in (True, False) for _ in range(300)]
     words = {True: "pass", False: "fail"}
     return {
