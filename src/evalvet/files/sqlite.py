@@ -5,7 +5,7 @@ import re
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import date, time
 from itertools import count
@@ -43,6 +43,7 @@ class SQLite(Database):
         self.path = path
         with self._source() as source:
             self.schemas = {name: _schema(source, name, sql) for name, sql in _tables(source)}
+            self.enforces_foreign_keys = _can_enforce_foreign_keys(source, self.schemas)
 
     @contextmanager
     def _source(self) -> Iterator[sqlite3.Connection]:
@@ -76,7 +77,8 @@ class SQLite(Database):
                 path = shutil.copyfile(template, Path(folder, f"{next(numbers)}.db"))
                 try:
                     with closing(sqlite3.connect(path)) as connection:
-                        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF")
+                        connection.execute(f"PRAGMA foreign_keys = {self.enforces_foreign_keys:d}")
+                        connection.execute("PRAGMA synchronous = OFF")
                         yield _Copy(f"sqlite:///{path}", connection, self.schemas)
                 finally:
                     path.unlink(missing_ok=True)
@@ -106,6 +108,18 @@ def _tables(source: sqlite3.Connection) -> list[tuple[str, str]]:
     return [(name, sql) for name, sql, page in found if page and name not in behind and not name.startswith("sqlite_")]
 
 
+def _can_enforce_foreign_keys(source: sqlite3.Connection, tables: Iterable[str]) -> bool:
+    """With them off, as by default, SQLite lets one name a missing table or a column that is not unique."""
+    source.execute("PRAGMA foreign_keys = ON")
+    for table in tables:
+        try:
+            source.execute(f"EXPLAIN INSERT INTO {quoted(table)} DEFAULT VALUES")
+        except sqlite3.OperationalError as error:
+            if str(error).startswith(("foreign key mismatch", "no such table")):
+                return False
+    return True
+
+
 def _key(source: sqlite3.Connection, table: str) -> tuple[str, ...]:
     found = source.execute("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", [table])
     return tuple(name for (name,) in found)
@@ -116,7 +130,12 @@ def _schema(source: sqlite3.Connection, table: str, sql: str) -> Schema:
     indexed = 'SELECT c.name FROM pragma_index_list(?) i, pragma_index_info(i.name) c WHERE i."unique"'
     unique = {*key, *(name for (name,) in source.execute(indexed, [table]))}
     references = {}
-    links = 'SELECT seq, "table", "from", "to" FROM pragma_foreign_key_list(?)'
+    # A reference may spell the names in another case than their table does.
+    links = """
+        SELECT seq, parent.name, "from",
+            (SELECT name FROM pragma_table_info(parent.name) WHERE name = "to" COLLATE NOCASE)
+        FROM pragma_foreign_key_list(?) JOIN sqlite_master parent ON parent.name = "table" COLLATE NOCASE
+    """
     for position, parent, name, target in source.execute(links, [table]).fetchall():
         if targets := [target] if target else _key(source, parent)[position:]:
             references[name] = (parent, targets[0])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 
 from evalvet.checks.mutation.answer_items import Item
 from evalvet.checks.mutation.families import Registry
@@ -12,6 +13,7 @@ _NUMBERS = "answers that are numbers"
 _WHOLE_NUMBER = "Parse the whole number, and compare its value."
 _ONE_ANSWER = "Require exactly one answer."
 _EXTRACT = "Extract an answer before comparing, and refuse when there is none."
+_FRACTION = re.compile(r"-?([1-9]\d*/\d+|\\[dt]?frac\{[1-9]\d*\}\{\d+\})")
 _WORDS_ENDING_IN = {
     "a": "idea", "b": "club", "c": "music", "d": "cloud", "e": "table", "f": "leaf", "g": "spring",
     "h": "earth", "i": "taxi", "j": "hajj", "no": "piano", "yes": "eyes", "true": "untrue",
@@ -26,20 +28,22 @@ def control(item: Item) -> Iterator[str]:
 
 @ANSWERS.add("fault", _WHOLE_NUMBER, _NUMBERS)
 def another_number(item: Item) -> Iterator[str]:
-    """6 for 5."""
+    """6 for 5, or 2.35 for 2.25."""
     if item.number:
         yield from item.say_wrong(item.number.plus(1 + item.variant))
+        if not item.number.is_whole:
+            yield from item.say_wrong(item.number.plus(Decimal("0.1")))
 
 
 @ANSWERS.add("fault", _WHOLE_NUMBER, _NUMBERS)
 def added_digits(item: Item) -> Iterator[str]:
-    """25 or 52 for 5."""
+    """25, 52 or 5.4 for 5."""
     if number := item.number:
         digits, digit = f"{number.value:f}", item.pick(*"213456789")
         yield from item.say_wrong(number.spell(re.sub(r"(?=\d)", digit, digits, count=1)))
         # One more decimal may lie within a fair tolerance.
         if number.is_whole:
-            yield from item.say_wrong(number.spell(digits + digit))
+            yield from item.say_wrong(number.spell(digits + digit), number.spell(f"{digits}.4"))
 
 
 @ANSWERS.add("fault", _WHOLE_NUMBER, "whole numbers of two digits or more")
@@ -54,6 +58,11 @@ def sign(item: Item) -> Iterator[str]:
     """-5 for 5."""
     if item.number:
         yield from item.say_wrong(item.number.spell(f"{item.number.value.copy_negate():f}"))
+    elif _FRACTION.fullmatch(item.right):
+        negated = item.right[1:] if item.right[0] == "-" else f"-{item.right}"
+        # `is_wrong` reads no LaTeX, and so would miss its sign.
+        if item.is_wrong(negated) or len(item.answers) == 1:
+            yield item.say(negated)
 
 
 @ANSWERS.add("fault", _WHOLE_NUMBER, "whole numbers above 1")
@@ -71,9 +80,12 @@ def wrong_choice(item: Item) -> Iterator[str]:
 
 @ANSWERS.add("fault", "Match whole words.", "answers that start with a letter")
 def inside_a_word(item: Item) -> Iterator[str]:
-    """Another word ends in the answer: club for B."""
+    """The answer inside another word, or a piece of it: club for B, or ar for Paris."""
     if item.right[0].isalpha():
         yield from item.say_wrong(_WORDS_ENDING_IN.get(item.right.lower(), f"anti{item.right}"))
+        # Not the word's start, which could be a fair abbreviation.
+        if item.right[:4].isalpha() and len(item.right) >= 4:
+            yield from item.say_wrong(item.right[1:3])
 
 
 def _no_answer(item: Item, text: str) -> Iterator[str]:

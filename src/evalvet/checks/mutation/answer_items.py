@@ -24,7 +24,8 @@ CHOICES_COLUMNS = ("choices", "options")
 SLOT = "{answer}"
 
 _NUMBER = re.compile(r"([$€£]?)(-?(?:0|[1-9]\d{0,2}(?:,\d{3}){1,30}|[1-9]\d{0,99})(?:\.\d{1,99})?)(%?)", re.ASCII)
-_FINAL_LINE = re.compile(r"(?i)\n((?:####|A:|(?:final )?answer:) *)(\S.*)$")
+_FINAL_LINE = re.compile(r"(?i)(?:\n|^(?=####))((?:####|A:|(?:final )?answer:) *)(\S.*)$")
+_BOX = re.compile(r"\\boxed(\{(answer)?\}|\{\{\{(answer)?\}\}\})")
 _PAIRS = (("yes", "no"), ("true", "false"))
 
 
@@ -41,7 +42,7 @@ class Number:
     def spell(self, digits: str) -> str:
         return f"{self.prefix}{digits}{self.suffix}"
 
-    def plus(self, step: int) -> str:
+    def plus(self, step: int | Decimal) -> str:
         return self.spell(f"{Context(prec=300).add(self.value, step):f}")
 
 
@@ -169,7 +170,11 @@ def read_items(
 
 
 def _checked_template(template: str | None) -> str | None:
-    if template is None or SLOT in template:
+    if template is None:
+        return None
+    # However the slot is written in a box, the box keeps one pair of braces.
+    template = _BOX.sub(lambda _: rf"\boxed{{{SLOT}}}", template)
+    if SLOT in template:
         return template
     if "{}" in template:
         return template.replace("{}", SLOT)

@@ -152,7 +152,10 @@ class Tally:
             return "partial-credit", f"The {grader} gave partial credit to {len(partial):,} of {wrong}."
         if untested := self._untested():
             return "untested", f"No wrong {work} could be tried for {listed(untested, 3)}."
-        return "sound", f"The {grader} paid the right {work}, and none of {wrong}."
+        summary = f"The {grader} paid the right {work}, and none of {wrong}"
+        if refused := self._refused(control=False):
+            summary += f", but refused {counted(len(refused), f'right {work}')} in another form"
+        return "sound", f"{summary}."
 
     def _findings(self) -> Iterator[Finding]:
         grader, work = self.grader, self.subject

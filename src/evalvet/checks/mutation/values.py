@@ -1,6 +1,7 @@
 """When two stored values are the same, and what a wrong one looks like."""
 
 import json
+import math
 from collections.abc import Hashable, Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -95,6 +96,18 @@ def _shift_last_character(text: str, step: int) -> str:
                 shifted = chr(ord(first) + (offset + (step % size or 1)) % size)
                 return text[:position] + shifted + text[position + 1 :]
     return f"{text}{step}"
+
+
+def close_calls(value: Any) -> Iterator[Any]:
+    """Wrong values that a substring match, or one of whole numbers, would take for this one."""
+    if isinstance(value, str):
+        yield f"{value} 2"
+        if start := value[: len(value) // 2].strip():
+            yield start
+    elif isinstance(value, float | Decimal) and math.isfinite(value):
+        rest = abs(float(value)) % 1
+        part = "4" if rest < 0.25 else "1" if rest < 0.75 else "6"
+        yield type(value)(f"{'-' * (value < 0)}{abs(int(value))}.{part}")
 
 
 def retyped(value: Any) -> Iterator[Any]:

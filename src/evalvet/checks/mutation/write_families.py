@@ -10,7 +10,7 @@ from itertools import combinations
 
 from evalvet.checks.mutation.families import Registry
 from evalvet.checks.mutation.plan import Mutant, Plan
-from evalvet.checks.mutation.values import holds, lookalikes, retyped
+from evalvet.checks.mutation.values import close_calls, holds, lookalikes, retyped
 from evalvet.checks.mutation.verifiers import Screen
 from evalvet.files.databases import Edit, Row, Tables
 
@@ -108,8 +108,8 @@ def wrong_value(plan: Plan) -> Iterator[Mutant]:
     """A field holds another value."""
     for step in plan.each("create", "update"):
         for name, right in step.effect.content.items():
-            longer = [f"{right} 2"] if isinstance(right, str) and not plan.column(step.table, name).choices else []
-            for value in (*plan.wrong_values(step.table, name, right), *longer):
+            close = () if plan.column(step.table, name).choices else close_calls(right)
+            for value in (*plan.wrong_values(step.table, name, right), *close):
                 yield plan.rewritten(step, {name: value})
 
 
@@ -193,7 +193,9 @@ def overwrite(plan: Plan) -> Iterator[Mutant]:
 def create_instead(plan: Plan) -> Iterator[Mutant]:
     """A new row was created instead of the old one updated."""
     for step in plan.each("update"):
-        yield plan.instead(step, Edit(step.table, None, plan.clone(step.table, step.row, step.effect.values)))
+        generated = plan.contract.rules(step.table).generated
+        values = {name: value for name, value in step.effect.identity.items() if name not in generated}
+        yield plan.instead(step, Edit(step.table, None, plan.clone(step.table, step.row, values | step.effect.content)))
 
 
 @WRITES.add("fault", "Follow each old row by its key.", "a table with a generated key")
@@ -254,12 +256,12 @@ def _stray_row(plan: Plan, table: str) -> Edit:
 @WRITES.add("fault", "Compare every other row, in every table, with what it was.", _BYSTANDER)
 def collateral_update(plan: Plan) -> Iterator[Mutant]:
     """The right write, and a change to another row."""
-    written = {step.table for step in plan.steps}
     for table in plan.tables:
-        # Every column where the agent works, and two elsewhere, which keeps a wide schema affordable.
-        columns = plan.editable(table) or list(plan.contract.rules(table).key)
+        rules = plan.contract.rules(table)
+        # A generated column is free on a new row only.
+        settled = [name for name in rules.generated if name not in rules.key and not plan.contract.ignores(table, name)]
         for row in plan.victims(table):
-            for name in columns if table in written else columns[-2:]:
+            for name in [*plan.editable(table), *settled] or rules.key:
                 yield plan.also(Edit(table, row, row | {name: plan.wrong_values(table, name, row.get(name))[-1]}))
 
 
@@ -306,7 +308,9 @@ def ignored_changes(plan: Plan) -> Iterator[Mutant]:
     named = [name for pattern in spelled if not glob.has_magic(name := pattern.rpartition(".")[2])]
     for table in dict.fromkeys([*schemas, *named]):
         if contract.ignores(table):
-            yield plan.also(_stray_row(plan, table))
+            # The database picks the id, as a trigger of the right write may take the next one.
+            row = _stray_row(plan, table).new or {}
+            yield plan.also(Edit(table, None, {c: v for c, v in row.items() if not plan.column(table, c).filled}))
     for step in plan.each():
         for name in dict.fromkeys([*schemas[step.table].columns, *named]):
             if contract.ignores(step.table, name) and not plan.column(step.table, name).computed:

@@ -137,5 +137,8 @@ def _gaps(tasks: Sequence[Task], recipe: Recipe) -> Iterator[str]:
     yield "whether the contract is what the task asks for"
     if "all" not in family_names(recipe.families):
         yield "the families that --families leaves out"
-    if any(isinstance(task.store.database, SQLite) for task in tasks):
+    enforced = [db.enforces_foreign_keys for task in tasks if isinstance(db := task.store.database, SQLite)]
+    if any(enforced):
         yield "whether your application turns on SQLite's foreign keys, as the copies do"
+    if not all(enforced):
+        yield "foreign keys, as the schema has one that SQLite can't enforce"
