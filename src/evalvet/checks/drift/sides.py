@@ -11,7 +11,7 @@ from evalvet.arguments import Source
 from evalvet.checks.drift.building import Built, build, require_content
 from evalvet.checks.drift.manifest import Manifest, sequence_digests
 from evalvet.checks.drift.recipe import Key
-from evalvet.checks.drift.sources import SnapshotSource, Stream, open_source
+from evalvet.checks.drift.sources import SnapshotSource, Stream, open_source, records_of
 from evalvet.checks.drift.validation import is_manifest, read_manifest
 from evalvet.errors import InputError
 from evalvet.files.streams import fingerprint
@@ -38,7 +38,7 @@ def load_sides(
 
     def built(source: Given, split: str | None) -> Built:
         if isinstance(source, SnapshotSource):
-            source = replace(source, records=list(source.records))  # they are read twice
+            source = replace(source, records=list(records_of(source)))  # they are read twice
         stream = open_source(source, split)
         if model is None:
             stream = stream if id_field is None else stream.described(id_field=id_field or None)
@@ -113,6 +113,9 @@ def _ignoring(side: Built, names: set[str]) -> Built:
     )
     id_field = manifest.items.id_field or ""
     ids = manifest.items.ids if names.isdisjoint({id_field, id_field.partition(".")[0]}) else None
+    if manifest.key_id is not None and ids != manifest.items.ids:
+        cause = "a keyed manifest can't leave out the id, which is part of every field's digest"
+        raise InputError(cause, "--ignore-field", "Compare the data itself, or take the snapshot with --ignore-field.")
     manifest = edited(manifest, samples=samples, items=edited(manifest.items, fields=fields, ids=ids))
     found = side.ignored_found | (names & types.keys())
     return replace(side, manifest=manifest, ignored_found=found, stream=None)

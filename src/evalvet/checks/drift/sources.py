@@ -64,7 +64,7 @@ class Stream:
 
 def open_source(source: Source | SnapshotSource, split: str | None = None) -> Stream:
     if isinstance(source, SnapshotSource):
-        return Stream(source, lambda: enumerate(source.records, 1), f"the {source.adapter} source")
+        return Stream(source, lambda: enumerate(records_of(source), 1), f"the {source.adapter} source")
     path = source if isinstance(source, str | os.PathLike) else None
     logged = None
     if path is not None and split is None:
@@ -84,6 +84,20 @@ def open_source(source: Source | SnapshotSource, split: str | None = None) -> St
         path,
         container,
     )
+
+
+def records_of(source: SnapshotSource) -> Iterable[Any]:
+    """Iterating over a frame, a mapping or a path would give names, and those stay when the items change."""
+    records: Any = source.records
+    columns = getattr(type(records), "columns", None)
+    if columns is not None and not callable(columns):  # on a database cursor, it is a method
+        from evalvet.files.reading import read_table
+
+        return read_table(records).records()
+    if isinstance(records, Mapping | str | bytes | os.PathLike):
+        cause = f"its records are a {type(records).__name__}, not a series of records"
+        raise InputError(cause, f"the {source.adapter} source", "Give a list, a generator or a data frame.")
+    return source.records
 
 
 def open_jsonl(path: FilePath) -> Stream:
