@@ -135,7 +135,7 @@ def test_a_missing_field_is_never_clean():
     for option, field, code in [("against_field", "text", "field-missing"), ("group_field", "doc", "group-missing")]:
         report = evalvet.leaks(test, against=some, **{option: field})
         assert (report.status, report.complete, codes(report)) == ("inconclusive", False, {code})
-        with pytest.raises(evalvet.InputError, match="no record has the field"):
+        with pytest.raises(evalvet.InputError, match=f"no record has .* {field!r}"):
             evalvet.leaks(test, against=some[1:], **{option: field})
 
 

@@ -37,13 +37,13 @@ def gaps(files: list[CorpusFile], search: Search) -> Iterator[Finding]:
     no_group = _counts(files, "without_group")
     if no_group:
         if sum(no_group.values()) == records:
-            cause = f"no record has the field {search.group_field!r} (--group-field)"
-            raise InputError(cause, files[0].name, "Give the column the same name on both sides.")
+            cause = f"no record has a value in {search.group_field!r} (--group-field)"
+            raise InputError(cause, files[0].name, "Fill it in, under the same name on both sides.")
         yield Finding.doubt(
             "group-missing",
             f"{counted(sum(no_group.values()), 'record')} had no {search.group_field!r} to compare.",
             items=no_group,
-            remedy="Add the column, or check those files in a run without --group-field.",
+            remedy="Fill it in, or check those files in a run without --group-field.",
         )
     textless = [
         file.name

@@ -1,5 +1,6 @@
 """What a worker does: stream one part of a corpus past the index, and send back only what matched."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import msgspec
 
 from evalvet.checks.leaks.index import Index
 from evalvet.checks.leaks.matching import SPREAD, Lookup, Match, Matcher
-from evalvet.checks.leaks.texts import TEXT_COLUMNS, item_text, strings_in
+from evalvet.checks.leaks.texts import TEXT_COLUMNS, group_key, item_text, strings_in, strings_in_json
 from evalvet.checks.leaks.words import plain_words
 from evalvet.errors import InputError
 from evalvet.files.corpus import Part, PartReader
@@ -19,6 +20,8 @@ from evalvet.files.values import as_text
 BATCH_CHARACTERS = 256_000
 """A batch this large spreads the cost of each array operation, and still fits in the processor's cache."""
 _ABSENT = object()
+_JSON_STARTS = ("[", "{")
+_LETTER = re.compile(r"[^\W\d_]")
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class Scan:
         self._search = search
         self._class_names = dict(enumerate(class_names))
         self._matcher = Matcher(search.index, *search.lookups)
-        self._scanned = Scanned(has_text=running)
+        self._scanned = Scanned()
         self._spellings: dict[str, str] = {}
         self._texts: list[str] = []
         self._records: list[int] = []
@@ -136,8 +139,11 @@ class Scan:
         if type(record) is not dict:
             return self._text_column(record)
         search = self._search
-        texts = []
+        texts: list[str] = []
+        keys: list[str] = []
         for key, value in record.items():
+            if " " in key or not key.isascii():
+                keys.append(key)  # a question mapped to its answer, or the first row of a sheet with no header
             if key in search.other_fields:
                 continue
             if type(value) is str and self._scanned.has_text:
@@ -145,9 +151,10 @@ class Scan:
             elif key.casefold() in search.known_columns:
                 texts += self._text_column(value)
             else:
-                texts += strings_in(value)
+                texts += strings_in(value, keys)
         if not self._scanned.has_text:
             self._scanned.has_text = any(map(_is_prose, texts))
+        texts += keys
         return texts
 
     def _named_texts(self, record: Any) -> list[str]:
@@ -170,12 +177,14 @@ class Scan:
 
     def _match_group(self, number: int, record: Any, field: str) -> None:
         value = self._value(record, field)
-        if value is _ABSENT:
-            self._scanned.without_group += 1
-            return
-        name = as_text(self._class_names.get(value, value) if type(value) is int else value)
-        if name in self._search.groups:
-            self._matcher.keep("group", self._search.groups[name], 1.0, number)
+        grouped = False
+        for member in () if value is _ABSENT else value if type(value) is list else (value,):
+            name = group_key(as_text(self._class_names.get(member, member) if type(member) is int else member))
+            if name is not None:
+                grouped = True
+                if name in self._search.groups:
+                    self._matcher.keep("group", self._search.groups[name], 1.0, number)
+        self._scanned.without_group += not grouped
 
     def _value(self, record: Any, field: str) -> Any:
         """A field, however this file spells its name."""
@@ -203,6 +212,13 @@ class Scan:
             self._flush()
 
     def _flush(self) -> None:
+        if not self.running:
+            for position in [at for at, text in enumerate(self._texts) if text.startswith(_JSON_STARTS)]:
+                inner = strings_in_json(self._texts[position])
+                self._texts += inner
+                self._records += [self._records[position]] * len(inner)
+        elif not self._scanned.has_text:
+            self._scanned.has_text = any(map(_LETTER.search, self._texts))  # token ids have none
         if self._texts:
             self._matcher.search(self._texts, self._records, running=self.running)
         # In running text a passage may have begun in the last lines, so they start the next batch too.

@@ -12,7 +12,7 @@ import numpy as np
 
 from evalvet.arguments import FilePath, Source
 from evalvet.blocks import Block, Cell, Grid
-from evalvet.checks.leaks.testset import find_id_field
+from evalvet.checks.leaks.testset import find_id_field, require_single_groups
 from evalvet.checks.leaks.texts import TEXT_COLUMNS, item_text
 from evalvet.errors import InputError
 from evalvet.figures import counted
@@ -78,6 +78,7 @@ def split(
 
     table = read_dataset(data, split=split).where(where)
     group_field = table.require("--group-field", group_field)
+    require_single_groups(table, group_field)
     ids = unique_ids(table, find_id_field(table, id_field, group_field, ID_COLUMNS))
     groups = table.filled_texts(group_field).to_list()
     text_field = table.find("--text-field", text_field, TEXT_COLUMNS)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from evalvet.arguments import Source
 from evalvet.checks.leaks.index import Index
-from evalvet.checks.leaks.texts import TEXT_COLUMNS, item_text
+from evalvet.checks.leaks.texts import TEXT_COLUMNS, group_key, item_text
 from evalvet.errors import InputError
 from evalvet.figures import counted
 from evalvet.report import Finding
@@ -62,6 +62,7 @@ def read_items(
     table = (read_dataset(source, split=split) if logged is None else logged).where(where)
     text_field = table.require("--text-field", text_field, TEXT_COLUMNS)
     group_field = table.find("--group-field", group_field)
+    require_single_groups(table, group_field)
     id_field = find_id_field(table, id_field, group_field, ID_COLUMNS)
     # Conflicts are only warned of, so two candidates for the label are no reason to stop.
     usual_label = next(([name] for name in _LABEL_COLUMNS if len(table.named([name])) == 1), [])
@@ -73,10 +74,18 @@ def read_items(
     values = table.values(text_field)
     texts = list(map(item_text, values))
     joins_turns = any(text is not value and "\n" in (text or "") for text, value in zip(texts, values, strict=True))
-    items = list(map(Item, unique_ids(table, id_field), places, texts, labels, groups))
+    items = list(map(Item, unique_ids(table, id_field), places, texts, labels, map(group_key, groups)))
     if not any(item.has_text for item in items):
         raise InputError(f"{text_field!r} is empty in every row", table.name, "Name another --text-field.")
     return ItemSet(table, items, id_field, text_field, label_field, group_field, joins_turns)
+
+
+def require_single_groups(table: "Table", group_field: str | None) -> None:
+    """Compared as wholes, two lists that share a document would pass for two groups."""
+    for row, value in enumerate([] if group_field is None else table.values(group_field)):
+        if isinstance(value, list | tuple):
+            remedy = f"Name a column with one group for each row, or one place in the list: {group_field}.0."
+            raise InputError(f"{group_field!r} holds a list (--group-field)", table.place(row), remedy)
 
 
 def find_id_field(table: "Table", given: str | None, group_field: str | None, usual: Sequence[str]) -> str | None:

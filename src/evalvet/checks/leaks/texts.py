@@ -1,5 +1,6 @@
 """Where the text of an item or a record is."""
 
+import json
 from typing import Any
 
 from evalvet.files.values import as_text
@@ -13,8 +14,11 @@ _USERS = ("user", "human")
 _NOT_TEXT = frozenset({*_ROLE_KEYS, "type", "id", "image", "image_url", "audio"})
 
 
-def strings_in(value: Any) -> list[str]:
-    """Every string in a value, in order, except ids, media, and the roles and types of chat messages."""
+def strings_in(value: Any, phrases: list[str] | None = None) -> list[str]:
+    """Every string in a value, in order, except ids, media, and the roles and types of chat messages.
+
+    `phrases` collects the keys that are more than names, as in a map from questions to answers.
+    """
     found = []
     stack = [value]
     while stack:
@@ -23,11 +27,28 @@ def strings_in(value: Any) -> list[str]:
             found.append(value)
         elif isinstance(value, dict):
             stack += [member for key, member in reversed(value.items()) if key not in _NOT_TEXT]
+            if phrases is not None:
+                for key in value:
+                    if type(key) is str and (" " in key or not key.isascii()):
+                        phrases.append(key)
         elif isinstance(value, list | tuple):
             stack += reversed(value)
         elif isinstance(value, bytes):
             found.append(value.decode(errors="replace"))  # older Parquet writers don't mark text as such
     return found
+
+
+def strings_in_json(text: str) -> list[str]:
+    """The strings of JSON that is itself stored as text, as chat messages are in a CSV cell."""
+    try:
+        return strings_in(json.loads(text))
+    except (ValueError, RecursionError):
+        return []
+
+
+def group_key(name: str | None) -> str | None:
+    """A column of whole numbers with a gap is exported as 7.0 by pandas, and that is still group 7."""
+    return name[:-2] if name and name.endswith(".0") and name[:-2].isdecimal() else name
 
 
 def item_text(value: Any) -> str | None:
