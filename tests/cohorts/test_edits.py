@@ -174,8 +174,8 @@ def test_an_enrollment_that_lacks_a_field_is_not_dropped_in_silence(field):
     assert finding(logs.replay(), "unreadable-line").items == ("audit.jsonl, line 3",)
 
 
-@pytest.mark.parametrize("surface", ["Bash", "bash ", "ｂａｓｈ"])
-def test_an_enrollment_that_misses_n_only_by_its_spelling_is_not_dropped(surface):
+@pytest.mark.parametrize("surface", ["Bash", "bash ", "ｂａｓｈ", "", None])
+def test_an_enrollment_that_misses_n_only_by_spelling_or_a_blank_is_not_dropped(surface):
     logs = synthetic_logs()
     logs.enrollment("r1")["surface"] = surface
     assert failures(logs.replay()) == {"unreadable-line"}

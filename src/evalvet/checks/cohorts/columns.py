@@ -57,7 +57,7 @@ def passes(test: Scalar | FieldTest, value: Hashable) -> bool:
 
 
 def may_pass(test: Scalar | FieldTest, value: Hashable) -> bool:
-    """Whether the value passes, is missing, or differs from a wanted one only in case, spaces or type."""
+    """Whether the value passes, is missing or blank, or differs from a wanted one only in case, spaces or type."""
 
     def loosely(part: Hashable) -> str:
         text = part.decode() if isinstance(part, bytes) else str(part)
@@ -65,6 +65,8 @@ def may_pass(test: Scalar | FieldTest, value: Hashable) -> bool:
 
     if value is ABSENT or passes(test, value):
         return True
+    if value is None or not loosely(value):
+        return not (isinstance(test, FieldTest) and test.not_empty)  # that test asks about blanks, and is answered
     wanted = [test.equal, *(test.one_of or ())] if isinstance(test, FieldTest) else [test]
     return any(option is not None and loosely(option) == loosely(value) for option in wanted)
 

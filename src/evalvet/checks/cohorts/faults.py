@@ -76,7 +76,7 @@ def _row_fault(reason: str, items: list[str]) -> Finding:
 
 
 def _undecided_enrollments(rows: Rows) -> Iterator[Offence]:
-    """Enrollments that miss N only by an absent field or by its spelling, so that nobody knows if they belong."""
+    """Enrollments that miss N only by a blank field or by its spelling, so that nobody knows if they belong."""
     events = rows.enrollment.events
     undecided = rows.enrolling & ~rows.enrolled[events.request]
     for field, test in (rows.declaration.enrolled or {}).items():
