@@ -192,3 +192,22 @@ def test_the_command_draws_the_example(run, format):
     if format == "--json":
         assert {"tpr", "tnr", "agreement", "corrected", "kappa", "labels", "unparsed"} <= json.loads(outcome.out).keys()
         assert len(outcome.json["inputs"]) == 2
+
+
+@pytest.mark.parametrize("blank", ["NA", "#N/A", "nan", "NULL"])
+def test_a_spelled_out_blank_is_no_failure_that_the_judge_caught(blank):
+    pairs = [("good", "good")] * 50 + [("bad", "good")] * 3 + [("bad", "bad")] * 2 + [(blank, blank)] * 60
+    report = evalvet.judge([{"human": human, "judge": judge} for human, judge in pairs], pass_value="good")
+    assert (report.verdict, report.tnr.value, report.labels) == ("refused", 0.4, 55)
+    assert len(finding(report, "unlabelled-items").items) == 60
+
+
+def test_a_pass_that_people_spell_otherwise_is_not_taken_for_a_failure():
+    with pytest.raises(InputError, match="'true', which would be a failure"):
+        evalvet.judge([{"human": True, "judge": 1}, {"human": False, "judge": 0}], pass_value=1)
+
+
+def test_no_number_of_labels_is_promised_where_labels_are_not_what_is_missing():
+    assert evalvet.judge(labels(50, 50, 0, 30)).labels_needed is None
+    report = evalvet.judge([*labels(50, 0, 0, 30), *[{"human": "fail", "judge": "hmm"}] * 20])
+    assert (report.status, report.labels_needed) == ("inconclusive", None)

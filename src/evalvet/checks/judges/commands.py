@@ -140,6 +140,8 @@ def _report(
     more_passes, more_failures = labels_needed(rates, standard)
     needed = None if more_failures is None else more_passes + more_failures
     status = status_of(findings)
+    if status == "fail" or (status == "inconclusive" and not needed):
+        needed = None  # what stands in the way is not the number of labels
     outcome = {"pass": "is accepted", "fail": "is refused", "inconclusive": "can't be accepted yet"}[status]
     summary = (
         f"The judge {outcome}: TPR is {figure(rates.tpr.value)} and TNR {figure(rates.tnr.value)} "

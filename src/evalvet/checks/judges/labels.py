@@ -13,6 +13,8 @@ from evalvet.files.values import as_text, parse_score, parse_verdict
 
 HUMAN_COLUMNS = ("human", "human_label", "human_verdict", "human_score", "human_pass", "label", "gold")
 JUDGE_COLUMNS = ("judge", "judge_label", "judge_verdict", "judge_score", "judge_pass", "verdict")
+# How R, pandas, SQL and Excel write an empty cell. "None" and "-" are not here, since schemes use them as labels.
+_BLANKS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "null"})
 
 Verdicts: TypeAlias = list[bool | None]
 
@@ -85,7 +87,14 @@ def _parser_for(
     if passing is None or passing not in used | set(map(_label, set(judge))):
         remedy = did_you_mean(str(pass_value), sorted(filter(None, set(human))))
         raise InputError(f"no label or verdict is {pass_value!r} (--pass-value)", where, remedy)
-    meanings = dict.fromkeys(used, False) | {passing: True}
+    if (
+        passing not in used
+        and parse_verdict(pass_value)
+        and (alike := sorted(filter(parse_verdict, set(human)), key=str))
+    ):
+        cause = f"people's labels have {alike[0]!r}, which would be a failure beside {pass_value!r} (--pass-value)"
+        raise InputError(cause, where, "Leave --pass-value out, or spell a pass alike in both columns.")
+    meanings = dict.fromkeys(used - _BLANKS, False) | {passing: True}
     return cache(lambda text: meanings.get(_label(text)))
 
 
