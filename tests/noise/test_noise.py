@@ -7,7 +7,7 @@ from scipy import optimize, stats
 import evalvet
 from evalvet import InputError
 from evalvet.stats.noise import narrowest_band
-from tests.helpers import ROOT, codes, finding
+from tests.helpers import ROOT, codes, finding, write_jsonl
 
 PASSES = (800, 840, 780, 820, 760)
 EXAMPLES = ROOT / "examples" / "harness"
@@ -197,3 +197,13 @@ def test_is_regression_asks_for_twice_the_noise(candidate, expected):
 def test_is_regression_never_passes_an_unknown(arguments):
     with pytest.raises(InputError):
         evalvet.is_regression(*arguments)
+
+
+def test_a_table_of_runs_takes_a_candidate_from_another_table_or_from_itself(tmp_path):
+    rows = [row for seed, passes in enumerate(PASSES) for row in scored(passes, seed=seed)]
+    apart = evalvet.noise(rows, system_field="seed", candidate=scored(700))
+    path = tmp_path / "runs.jsonl"
+    write_jsonl(path, [*rows, *scored(700, seed=9)])
+    within = evalvet.noise(path, system_field="seed", candidate=path, candidate_system="9")
+    for report in (apart, within):
+        assert (report.verdict, len(report.runs), report.drop) == ("regression", 5, pytest.approx(0.1))

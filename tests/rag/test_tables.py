@@ -188,3 +188,17 @@ def test_any_cell_gives_a_result_or_an_input_error(relevant, retrieved, last, na
     with suppress(InputError):
         report = evalvet.rag([{"relevant": relevant, "retrieved": retrieved, name: last}])
         assert all(value is None or 0 <= value <= 1 for value in values(report).values())
+
+
+def test_an_answer_may_cite_a_chunk_or_its_document():
+    chunks = [{"id": "c1", "doc_id": "d1"}]
+    rows = [{"id": cited, "relevant": ["d1"], "retrieved": chunks, "cited": [cited]} for cited in ("c1", "d1", "c2")]
+    assert evalvet.rag(rows).ungrounded == ("c2",)
+
+
+def test_null_in_a_sheet_is_unknown_and_the_summary_says_so(tmp_path):
+    path = tmp_path / "questions.csv"
+    path.write_text("id,relevant,retrieved\nq1,d1,d1|d2\nq2,d1,null\n")
+    report = evalvet.rag(path)
+    assert (values(report)["retrieval.mrr"], finding(report, "unscored-items").items) == (1, ("q2",))
+    assert report.summary.endswith("on 2 questions, with 1 left out.")

@@ -32,6 +32,11 @@ def graded_ids(table: Table, field: str, known: Collection[str] = ()) -> list[di
     return _column(table, field, known, _with_grades)
 
 
+def chunk_names(table: Table, field: str) -> list[set[str] | None]:
+    """Like `id_lists`, with every id that the members have: a chunk has its own, and its document's."""
+    return _column(table, field, (), _all_ids)
+
+
 def document_id(chunk: object) -> str:
     """The id of a document, or of the document that a retrieved chunk came from."""
     if not isinstance(chunk, str | int | float):
@@ -47,6 +52,11 @@ def _in_order(cell: _Members) -> list[str]:
     if isinstance(cell, dict):
         raise ValueError("a map or a set of documents has no order")
     return list(map(document_id, cell))
+
+
+def _all_ids(cell: _Members) -> set[str]:
+    own = (as_text(member.get(key)) for member in cell if isinstance(member, Mapping) for key in _ID_KEYS)
+    return {*_in_order(cell), *filter(None, own)}
 
 
 def _with_grades(cell: _Members) -> dict[str, float]:
@@ -82,6 +92,8 @@ def _column(table: Table, field: str, known: Collection[str], convert: Callable[
 def _cell(value: object, separator: str | None) -> _Members | None:
     if isinstance(value, str):
         text = value.strip()
+        if text == "null":
+            return None
         if _PRINTED.match(text):
             return _printed(text)
         return [part for part in (text.split(separator) if separator else [text]) if part.strip()]

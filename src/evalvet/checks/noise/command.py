@@ -1,17 +1,21 @@
 """The `noise` command."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from evalvet.arguments import Source, as_sources, require_confidence
 from evalvet.checks.noise.report import MetricNoise, NoiseReport
 from evalvet.checks.noise.rule import judge_metric
-from evalvet.checks.noise.sameness import differences, mixed_systems, run_names, unlike_setups
+from evalvet.checks.noise.sameness import differences, identity, mixed_systems, run_names, unlike_setups
 from evalvet.errors import InputError
 from evalvet.figures import counted, figure
+from evalvet.files.paths import is_file
 from evalvet.frameworks import read_run, read_runs
+from evalvet.frameworks.datasets import read_dataset
 from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding
-from evalvet.runs import Scores, choose_scores, unscored_finding
+from evalvet.runs import Run, Scores, choose_scores, unscored_finding
 
 ENOUGH_RUNS = 5
 _WORST_FIRST = ("regression", "inconclusive", "no_regression", "measured")
@@ -41,19 +45,18 @@ def noise(
     require_confidence(confidence)
     columns = Columns.among(locals())
     repeats = read_runs(as_sources(runs), columns)
+    if candidate is None and candidate_system is not None:
+        raise InputError("there is no candidate", "--candidate-system", "Add --candidate RUN.")
+    judged = [] if candidate is None else [_read_candidate(candidate, columns, candidate_system)]
+    if candidate_system is not None:  # one table may hold the candidate beside the baseline's runs
+        repeats = [run for run in repeats if not (run.inputs and identity(run) == identity(judged[0]))]
     if len(repeats) < 2:
         raise InputError(
             f"{counted(len(repeats), 'run')} can't show how much runs differ",
             repeats[0].path if repeats else "RUN",
             "Give five or more. If one table holds them, name their column with --system-field.",
         )
-    if candidate is None and candidate_system is not None:
-        raise InputError("there is no candidate", "--candidate-system", "Add --candidate RUN.")
-    everything = (
-        repeats
-        if candidate is None
-        else [*repeats, read_run(candidate, columns, candidate_system, "--candidate-system")]
-    )
+    everything = [*repeats, *judged]
     names = run_names(everything)
     chosen = choose_scores(everything, metric=metric, lower_is_better=lower_is_better, range=range)
     wanted = list(dict.fromkeys(key for metrics in chosen for key in metrics))
@@ -107,6 +110,15 @@ def noise(
         runs=tuple(names[: len(repeats)]),
         metrics=measured,
     )
+
+
+def _read_candidate(source: Source, columns: Columns, system: str | None) -> Run:
+    """A candidate in a table of its own has no need of the column that tells the baseline's runs apart."""
+    if columns.system_field and system is None:
+        one_table = not isinstance(source, str | os.PathLike) or is_file(source)
+        if one_table and read_dataset(source).resolve(columns.system_field) is None:
+            columns = replace(columns, system_field=None)
+    return read_run(source, columns, system, "--candidate-system")
 
 
 def _standing(metric: MetricNoise) -> tuple[int, float]:

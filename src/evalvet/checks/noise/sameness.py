@@ -12,6 +12,10 @@ from evalvet.report import Finding
 from evalvet.runs import Run, Scores
 
 
+def identity(run: Run) -> tuple[str, str | None]:
+    return os.path.realpath(run.path), run.system
+
+
 def run_names(runs: Sequence[Run]) -> list[str]:
     """A name for each run. The same run twice is refused: it would shrink the noise, or the drop."""
     paths = [run.path for run in runs]
@@ -21,10 +25,10 @@ def run_names(runs: Sequence[Run]) -> list[str]:
             names.append(f"run {number}")
             continue
         names.append(run.path if paths.count(run.path) == 1 or not run.system else f"{run.path} ({run.system})")
-        if (identity := (os.path.realpath(run.path), run.system)) in seen:
+        if identity(run) in seen:
             remedy = "Name each run once, and keep the candidate out of the baseline's folder or glob."
             raise InputError("this run is given twice", names[-1], remedy)
-        seen.add(identity)
+        seen.add(identity(run))
     return names
 
 

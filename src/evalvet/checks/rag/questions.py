@@ -1,6 +1,6 @@
 """What a system retrieved and answered for each question, from a table or from TREC's files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +10,7 @@ from evalvet.arguments import FilePath
 from evalvet.errors import InputError
 from evalvet.figures import counted
 from evalvet.files.ids import unique_ids
-from evalvet.files.lists import graded_ids, id_lists
+from evalvet.files.lists import chunk_names, graded_ids, id_lists
 from evalvet.files.streams import fingerprint
 from evalvet.files.table import ID_COLUMNS, Table
 from evalvet.files.values import parse_score
@@ -94,7 +94,11 @@ def from_table(
     if verdict_column:
         grounded = _verdicts(table, verdict_column)
     elif cited_column:
-        grounded = list(map(_cites_its_context, id_lists(table, cited_column, known), retrieved))
+        cited = id_lists(table, cited_column, known)
+        # An answer may cite a chunk by its own id. Looking for those means reading the column again.
+        by_document = all(known.issuperset(ids or ()) for ids in cited)
+        contexts = retrieved if by_document else chunk_names(table, retrieved_column)
+        grounded = list(map(_cites_its_context, cited, contexts))
     cluster_column = table.find("--cluster-field", cluster_field)
     clusters = table.filled_texts(cluster_column).to_list() if cluster_column else [None] * len(table)
     return Questions(
@@ -121,7 +125,7 @@ def _verdicts(table: Table, column: str) -> list[float | None]:
     return scores
 
 
-def _cites_its_context(cited: list[str] | None, retrieved: list[str] | None) -> float | None:
+def _cites_its_context(cited: list[str] | None, retrieved: Collection[str] | None) -> float | None:
     if cited is None or retrieved is None:
         return None
     return float(bool(cited) and set(cited) <= set(retrieved))

@@ -99,10 +99,13 @@ def rag_report(questions: Questions, scores: Scores, confidence: float) -> RagRe
         not_checked.append("generation, for want of citations or groundedness verdicts")
     if questions.grounding == "verdict":
         not_checked.append("whether the groundedness verdicts are right (evalvet judge)")
+    summary += f", on {counted(len(items), 'question')}"
+    if partly := sum(not item.ranking or bool(questions.grounding and item.grounded is None) for item in items):
+        summary += f", with {partly:,} left out{' of a figure' if questions.grounding else ''}"
     return RagReport(
         command="rag",
         verdict="inconclusive" if any(finding.effect for finding in findings) else "measured",
-        summary=f"{summary}, on {counted(len(items), 'question')}.",
+        summary=f"{summary}.",
         findings=tuple(findings),
         not_checked=tuple(not_checked),
         inputs=questions.inputs,
