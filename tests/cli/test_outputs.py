@@ -132,3 +132,17 @@ def test_a_replaced_file_keeps_its_link_and_its_mode():
     write_file("link", "new")
     assert Path("link").is_symlink()
     assert (Path("private").read_text(), Path("private").stat().st_mode & 0o777) == ("new", 0o600)
+
+
+def test_a_report_does_not_replace_a_split_that_was_just_written(run, tmp_path):
+    data = write_jsonl(tmp_path / "data.jsonl", [{"group": n, "text": f"text {n}"} for n in range(10)])
+    written = tmp_path / "split/test.jsonl"
+    assert run("split", data, "--group-field", "group", "-o", written.parent, "--json", written).code == 3
+    assert written.read_text().startswith('{"group"')
+
+
+def test_two_git_lfs_pointers_are_not_the_same_evaluation(run, tmp_path):
+    pointer = tmp_path / "test.csv"
+    pointer.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n")
+    result = run("compare", pointer, pointer)
+    assert (result.code, "git lfs pull" in result.err) == (3, True)

@@ -91,3 +91,48 @@ def test_a_cohort_with_no_qualified_row_never_passes_though_every_rule_holds(log
 def test_latency_is_drawn_against_its_budget():
     [bars] = [block for block in synthetic_logs().replay()._blocks() if type(block).__name__ == "Bars"]
     assert ("judge_latency_max_ms", 30000, 30000) in bars.rows
+
+
+def offenders(logs, text):
+    report = logs.replay(declaration(add=f'[[rules]]\nname = "extra"\n{text}\n'))
+    return {item for found in report.findings if found.message.startswith("extra ") for item in found.items}
+
+
+def test_a_floor_that_is_just_reached_holds():
+    found = measured(synthetic_logs(12), "at-least = 12")
+    assert (found.held, found.comparison, found.population, type(found.observed)) == (True, "at-least", "enrolled", int)
+    assert not measured(synthetic_logs(12), "at-least = 13").held
+
+
+@pytest.mark.parametrize(("limit", "latency"), [("at-most = 30000", 30001), ("at-least = 1000", 999)])
+def test_only_rows_past_a_percentiles_limit_are_named(limit, latency):
+    logs = synthetic_logs(12).edit_result("r1", judgeLatencyMs=latency).edit_result("r2", judgeLatencyMs=latency)
+    percentile = 100 if "most" in limit else 1
+    text = f'measure = "percentile"\npercentile = {percentile}\nfield = "result.judgeLatencyMs"\npopulation = "result"'
+    assert offenders(logs, f"{text}\n{limit}") == {"r1", "r2"}
+
+
+def test_a_missed_share_names_the_rows_that_were_not_successes():
+    logs = synthetic_logs(12)
+    agreeing = measured(logs, 'population = "qualified"\nagree = true\nat-least = 1').count
+    missed = offenders(logs, 'measure = "share"\npopulation = "qualified"\nagree = true\nat-least = 1')
+    assert missed == offenders(logs, 'population = "qualified"\nagree = false\nat-most = 0')
+    assert len(missed) == 11 - agreeing > 0
+
+
+@pytest.mark.parametrize("selection", ['prediction = "allow"', 'decision = "allow"', "agree = true"])
+def test_every_part_of_a_selection_narrows_it(selection):
+    logs = synthetic_logs(12)
+    assert measured(logs, f"{selection}\nat-least = 1").count > 0
+    assert measured(logs, f"{selection}\nwhen.result.judgeLatencyMs = 7\nat-least = 1").count == 0
+
+
+def test_an_unknown_value_does_not_help_to_reach_a_distinct_count():
+    text = 'measure = "distinct"\nfield = "result.absent"\nat-least = 1'
+    assert measured(synthetic_logs(12), text).observed == 0
+
+
+def test_a_lower_bound_on_no_successes_is_zero():
+    found = measured(synthetic_logs(12), 'measure = "lower-bound"\nprediction = "deny"\nat-least = 0.1')
+    assert (found.observed, found.held, found.rate.high) == (0, False, 1)
+    assert measured(synthetic_logs(12), 'prediction = "deny"\nat-most = 0').rate.low == 0

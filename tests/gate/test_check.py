@@ -217,3 +217,12 @@ def test_any_text_gives_checks_or_an_input_error(text):
     except evalvet.InputError as error:
         outcome = error.where
     assert outcome
+
+
+def test_each_waiver_is_accounted_for(gate):
+    tables = SCORE + LEAKS + waiver("leaked-items") + waiver("unscored-trials")
+    report = gate(tables)
+    assert codes(report).isdisjoint({"waiver-expired", "waiver-unused"})
+    assert [each.summary.startswith("Waived: ") for each in report.checks] == [False, True]
+    assert "bad-input can't be waived" in finding(gate(tables + waiver("bad-input")), "waiver-unused").message
+    assert "typo was not found" in finding(gate(tables + waiver("typo")), "waiver-unused").message

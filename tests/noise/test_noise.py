@@ -207,3 +207,29 @@ def test_a_table_of_runs_takes_a_candidate_from_another_table_or_from_itself(tmp
     within = evalvet.noise(path, system_field="seed", candidate=path, candidate_system="9")
     for report in (apart, within):
         assert (report.verdict, len(report.runs), report.drop) == ("regression", 5, pytest.approx(0.1))
+
+
+def test_the_reason_for_each_doubt_is_given():
+    def doubt(candidate):
+        report = evalvet.noise(BASELINE, candidate=candidate)
+        assert report.verdict == report.metrics["score"].verdict == "inconclusive"
+        return finding(report, "drop-near-noise").message
+
+    assert "beyond the band of 0.057, but inside the bound of 0.074" in doubt(scored(740))
+    assert "by no more than one trial" in doubt(scored(726))
+    assert "if its unscored trials would have gone well" in doubt(scored(700, unscored=26))
+
+
+def test_where_lower_is_better_a_rise_is_the_drop():
+    report = evalvet.noise(BASELINE, candidate=scored(900), lower_is_better=["score"])
+    assert (report.drop, report.verdict) == (pytest.approx(0.1), "regression")
+
+
+def test_the_first_runs_unscored_trials_can_hide_a_drop_too():
+    runs = [scored(720, unscored=100), *[scored(800)] * 4]
+    message = finding(evalvet.noise(runs, candidate=scored(780)), "unscored-could-hide-drop").message
+    assert "could be 0.024 against a band of 0.000" in message
+
+
+def test_scores_may_be_negative():
+    assert evalvet.is_regression(-1.0, -1.2, 0.03)

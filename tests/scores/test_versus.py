@@ -216,3 +216,9 @@ def test_shares_are_not_compared_with_percentages():
     )
     with pytest.raises(evalvet.InputError, match="anything would pass"):
         evalvet.versus(shares, shares, margin=5)
+
+
+def test_an_interval_says_when_it_was_widened():
+    assert change(*paired(same=95, worse=5)).difference.method == "bonett-price"
+    widened = change(*paired(same=5, worse=5)).difference
+    assert (widened.high, widened.method) == (0, "bonett-price, widened to agree with the test")

@@ -13,6 +13,8 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import evalvet
+from evalvet.stats.agreement import Confusion
+from evalvet.stats.correction import corrected_rate
 from evalvet.stats.means import Sample, mean_estimate, padded_beta
 from evalvet.stats.paired import difference_estimate, holm, items_to_settle, sign_flip_p
 from evalvet.stats.proportions import clopper_pearson, lower_bound, upper_bound
@@ -196,3 +198,27 @@ def test_pass_k_refuses_what_is_not_a_pass_or_a_failure(results, k):
 def test_bonett_price_equals_the_example_in_the_manual_of_rs_statpsych():
     estimate = difference_estimate(Sample.of([1] * 26 + [-1] * 4 + [0] * 18), 1)
     assert limits(estimate) == pytest.approx((0.2548067, 0.6251933), abs=1e-7)
+
+
+def test_pass_k_is_the_mean_over_items():
+    results = [[True, True], [True, False], [False, False], [False, False]]
+    assert (evalvet.pass_hat_k(results, 2), evalvet.pass_at_k(results, 2)) == (0.25, 0.5)
+
+
+@pytest.mark.parametrize(("judged", "edge"), [(0.99, 0.9), (0.05, 0.2)])
+def test_a_judged_rate_that_no_true_rate_gives_is_moved_to_the_edge_with_its_interval(judged, edge):
+    confusion = Confusion.of([True] * 100 + [False] * 100, [True] * 90 + [False] * 90 + [True] * 20)
+
+    def corrected(rate):
+        return corrected_rate(evalvet.Estimate(rate, rate - 0.04, rate + 0.01, ""), confusion, "by-label")
+
+    assert limits(corrected(judged)) == pytest.approx(limits(corrected(edge)))
+    assert corrected(judged).value == pytest.approx(round(edge))
+    assert corrected(judged).method.startswith("rogan-gladen")
+
+
+def test_a_judged_rate_with_no_interval_rules_nothing_out():
+    confusion = Confusion.of([True] * 100 + [False] * 100, [True] * 90 + [False] * 90 + [True] * 20)
+    unknown, widest = (evalvet.Estimate(0.5, *ends, "") for ends in ((None, None), (0.0, 1.0)))
+    assert corrected_rate(unknown, confusion, "random") == corrected_rate(widest, confusion, "random")
+    assert corrected_rate(evalvet.Estimate(0.0, 0.0, 0.1, ""), confusion, "random").value == pytest.approx(10 / 90)

@@ -59,7 +59,11 @@ def reporting(command: Callable[..., Report]) -> Callable[..., None]:
         with progress_hidden(shared["quiet"]):
             report = command(**arguments)
 
-        _check_outputs(list(outputs.values()), [source.path for source in report.inputs])
+        # `split` also lists the files that it has just written.
+        _check_outputs(
+            list(outputs.values()),
+            [*(source.path for source in report.inputs), *getattr(report, "outputs", {}).values()],
+        )
         # Files come first, so that a closed pipe can't cost them.
         for format, path in outputs.items():
             if path != "-":

@@ -67,12 +67,9 @@ def _container(path: str, known_columns: Collection[str]) -> Container:
         closed = first_line.rstrip().endswith(b"]") and rest.lstrip().startswith(b"[")
         if closed or (not newline and suffixes & {".jsonl", ".ndjson"}):
             return "jsonl"
-    if format == "csv":
-        # Searched as plain text, a stand-in for the data would come out clean.
-        if streams.text_head(path).startswith(b"version https://git-lfs."):
-            raise InputError("this is a Git LFS pointer, not the data", path, "Fetch it with git lfs pull.")
-        if (suffix := Path(path).suffix.lower()) in _NEVER_TEXT:
-            raise InputError(f"it is named {suffix}, but holds text", path, "Check that the download finished.")
+    # Searched as plain text, a stand-in for the data would come out clean.
+    if format == "csv" and (suffix := Path(path).suffix.lower()) in _NEVER_TEXT:
+        raise InputError(f"it is named {suffix}, but holds text", path, "Check that the download finished.")
     if format == "csv" and not suffixes & {".csv", ".tsv"} and not _has_header(path, known_columns):
         return "text"
     return format

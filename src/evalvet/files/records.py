@@ -33,6 +33,8 @@ def detect_format(path: FilePath) -> Format:
         return "excel" if b"[Content_Types].xml" in head or b"xl/" in head[:2000] else "zip"
     if head.startswith(b"PAR1") and suffix == ".parquet":
         return "parquet"
+    if head.startswith(b"version https://git-lfs."):
+        raise InputError("this is a Git LFS pointer, not the data", str(path), "Fetch it with git lfs pull.")
     text = text_head(path)
     if not text.strip() and len(head) < 1 << 16:
         raise InputError("the file is empty", str(path), "Check that the export or the run finished.")
