@@ -34,23 +34,21 @@ def is_off(row: Row) -> bool:
 
 
 def summary(rows: list[Row]) -> list[str]:
-    groups: dict[tuple[str, str], list[Row]] = {}
+    """For coverage and false alarms each method's worst cell, and for power the mean of its cells."""
+    groups: dict[str, dict[str, list[Row]]] = {"coverage": {}, "false alarms": {}, "power": {}}
     for row in rows:
-        groups.setdefault((row[2], row[0]), []).append(row)
-    lines = []
-    for measure in ("coverage", "false alarms", "power"):
-        last = {"coverage": "Mean width", "false alarms": "Mean", "power": "Mean"}[measure]
-        extreme = "Highest power" if measure == "power" else f"Worst {measure}"
-        lines += ["", f"| Method | Cells | {extreme} | In the cell | {last} |", "|---" * 5 + "|"]
-        for (measured, method), cells in groups.items():
-            if measured == measure:
-                row = (min if measure == "coverage" else max)(cells, key=operator.itemgetter(3))
-                mean = (
-                    f"{fmean(c[4] for c in cells):.3f}"
-                    if measure == "coverage"
-                    else f"{fmean(c[3] for c in cells):.1%}"
-                )
-                lines.append(f"| {method} | {len(cells)} | {row[3]:.1%} | {row[1]} | {mean} |")
+        groups[row[2]].setdefault(row[0], []).append(row)
+    lines = ["| Interval | Cells | Worst coverage | In the cell | Mean width |", "|---|---|---|---|---|"]
+    for method, cells in groups["coverage"].items():
+        _, cell, _, rate, _ = min(cells, key=operator.itemgetter(3))
+        lines.append(f"| {method} | {len(cells)} | {rate:.1%} | {cell} | {fmean(row[4] for row in cells):.3f} |")
+    lines += ["", "| Test | Cells | Most false alarms | In the cell |", "|---|---|---|---|"]
+    for method, cells in groups["false alarms"].items():
+        _, cell, _, rate, _ = max(cells, key=operator.itemgetter(3))
+        lines.append(f"| {method} | {len(cells)} | {rate:.1%} | {cell} |")
+    lines += ["", "| Test | Cells | Mean power |", "|---|---|---|"]
+    for method, cells in groups["power"].items():
+        lines.append(f"| {method} | {len(cells)} | {fmean(row[3] for row in cells):.1%} |")
     return lines
 
 

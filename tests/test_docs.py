@@ -33,13 +33,15 @@ def test_the_commands_on_a_page_do_what_it_says(page, tmp_path):
     def execute(*command):
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
 
-    for language, block in FENCE.findall(page.read_text()):
-        if language == "console":
-            command, _, shown = block.removeprefix("$ ").partition("\n")
-            assert execute(*shlex.split(command)).stdout == shown
-        else:
-            done = execute("bash", "-ec", shell_script(block)) if language == "sh" else execute("python", "-c", block)
-            assert done.returncode == 0, f"{block}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+    blocks = FENCE.findall(page.read_text())
+    # One shell runs a page's commands, as a reader's would, so a `cd` lasts.
+    script = "".join(shell_script(block) for language, block in blocks if language == "sh")
+    for command in [("bash", "-exc", script), *(("python", "-c", code) for kind, code in blocks if kind == "python")]:
+        done = execute(*command)
+        assert done.returncode == 0, done.stderr[-2000:]
+    for block in (block for language, block in blocks if language == "console"):
+        command, _, shown = block.removeprefix("$ ").partition("\n")
+        assert execute(*shlex.split(command)).stdout == shown
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -202,3 +202,10 @@ def test_null_in_a_sheet_is_unknown_and_the_summary_says_so(tmp_path):
     report = evalvet.rag(path)
     assert (values(report)["retrieval.mrr"], finding(report, "unscored-items").items) == (1, ("q2",))
     assert report.summary.endswith("on 2 questions, with 1 left out.")
+
+
+def test_an_id_never_becomes_a_spreadsheet_formula(tmp_path):
+    ids = ["=1+1", "@SUM(A1)", "-2+3", "-7", "a=b"]
+    evalvet.rag([{"id": name, "relevant": ["d"], "retrieved": ["d"]} for name in ids], output=tmp_path / "scores.csv")
+    written = {line.partition(",")[0] for line in (tmp_path / "scores.csv").read_text().splitlines()[1:]}
+    assert written == {"'=1+1", "'@SUM(A1)", "'-2+3", "-7", "a=b"}

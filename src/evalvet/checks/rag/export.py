@@ -24,13 +24,18 @@ def score_frame(questions: Questions, scores: Scores) -> pl.DataFrame:
     return frame.drop("cluster") if frame["cluster"].has_nulls() else frame
 
 
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet would run an id such as =1+1. After an apostrophe it stays text."""
+    return frame.with_columns(pl.col(pl.String).str.replace(r"^([=+@]|-.*\D)", "'${1}"))
+
+
 def write_scores(questions: Questions, scores: Scores, output: FilePath) -> None:
     frame, content = score_frame(questions, scores), io.BytesIO()
     match Path(output).suffix.lower():
         case ".csv":
-            frame.write_csv(content)
+            _without_formulas(frame).write_csv(content)
         case ".tsv":
-            frame.write_csv(content, separator="\t")
+            _without_formulas(frame).write_csv(content, separator="\t")
         case ".jsonl" | ".ndjson":
             frame.write_ndjson(content)
         case ".json":
