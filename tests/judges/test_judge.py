@@ -211,3 +211,8 @@ def test_no_number_of_labels_is_promised_where_labels_are_not_what_is_missing():
     assert evalvet.judge(labels(50, 50, 0, 30)).labels_needed is None
     report = evalvet.judge([*labels(50, 0, 0, 30), *[{"human": "fail", "judge": "hmm"}] * 20])
     assert (report.status, report.labels_needed) == ("inconclusive", None)
+
+
+def test_each_refusal_names_its_own_mistakes():
+    report = evalvet.calibrate([1, 1, 0, 0], [1, 0, 1, 0])
+    assert (finding(report, "low-tpr").items, finding(report, "low-tnr").items) == (("2",), ("3",))

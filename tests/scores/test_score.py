@@ -196,3 +196,10 @@ def test_leaked_positions_meet_a_run_with_numbered_ids(tmp_path, first, value, s
     leaks.write_text(json.dumps({"leaked": {"exact": ["1", "3", "5"]}, "ids_are_positions": True}))
     report = evalvet.score([{"id": first + n, "score": 1 - n % 2} for n in range(5)], exclude=leaks)
     assert (report.metrics["score"].value, report.status) == (value, status)
+
+
+def test_a_floor_and_a_ceiling_are_both_judged():
+    rows = trials(*[0] * 50, harm=[1] * 50)
+    report = evalvet.score(rows, score_field=["score", "harm"], lower_is_better=["harm"], min=0.5, max=0.5)
+    assert ["below" in found.message for found in report.findings] == [True, False]
+    assert "above the bar" in report.findings[1].message

@@ -222,3 +222,34 @@ def test_an_interval_says_when_it_was_widened():
     assert change(*paired(same=95, worse=5)).difference.method == "bonett-price"
     widened = change(*paired(same=5, worse=5)).difference
     assert (widened.high, widened.method) == (0, "bonett-price, widened to agree with the test")
+    assert change(*paired(same=5, better=5)).difference.low == 0
+
+
+def test_a_gain_needs_the_test_too_when_unscored_trials_count_against_it():
+    found = change(*paired(same=4, better=12, errored=4))
+    assert (found.verdict, found.largest_drop) == ("no_regression", 0)
+    assert found.p_value < 0.001
+
+
+def test_turning_the_direction_changes_no_figure():
+    runs = paired(same=50, better=12, worse=3)
+    rising, falling = change(*runs), change(*runs, lower_is_better=["score"])
+    assert (falling.difference, falling.stderr, falling.worse) == (rising.difference, rising.stderr, rising.better)
+    assert (rising.verdict, rising.largest_drop) == ("improvement", 0)
+
+
+def test_the_margin_is_a_tenth_of_a_range_that_starts_anywhere():
+    assert change(trials(*[4] * 40), trials(*[4] * 40), range="1:5").margin == pytest.approx(0.4)
+
+
+def test_with_nothing_paired_there_is_no_figure():
+    found = change(trials(3, 4), trials(None, None))
+    assert (found.p_value, found.adjusted_p_value, found.difference.value, found.margin) == (None, None, None, 0)
+
+
+def test_the_test_is_against_the_tolerance():
+    """Five large drops and a small one show some drop, but with the small one tolerated only five signs agree."""
+    runs = trials(*[1] * 6), trials(*[0] * 5, 0.95)
+    assert change(*runs).verdict == "regression"
+    found = change(*runs, tolerance=0.1)
+    assert (found.verdict, found.difference.high) == ("inconclusive", -0.1)

@@ -222,3 +222,29 @@ def test_a_judged_rate_with_no_interval_rules_nothing_out():
     unknown, widest = (evalvet.Estimate(0.5, *ends, "") for ends in ((None, None), (0.0, 1.0)))
     assert corrected_rate(unknown, confusion, "random") == corrected_rate(widest, confusion, "random")
     assert corrected_rate(evalvet.Estimate(0.0, 0.0, 0.1, ""), confusion, "random").value == pytest.approx(10 / 90)
+
+
+@pytest.mark.parametrize("scores", [[0.2, 0.6], [0.5, 0.9, 1.0, 0.7, 0.8]])
+def test_the_padded_intervals_have_the_moments_of_the_padded_data(scores):
+    padded = np.array([*scores, 0])
+    mean, variance = padded.mean(), padded.var() / (len(padded) + 1)
+    weight = mean * (1 - mean) / variance - 1
+    assert mean_estimate(scores).low == pytest.approx(stats.beta.ppf(0.025, mean * weight, (1 - mean) * weight))
+    padded = np.array([*scores, -1, 1])
+    low = padded.mean() - stats.norm.ppf(0.975) * padded.std() / len(padded) ** 0.5
+    assert difference_estimate(Sample.of(scores), 1).low == pytest.approx(low)
+
+
+def test_one_cluster_of_differences_has_the_widest_spread_that_its_mean_allows():
+    centre = -0.9 / 3
+    high = centre + stats.norm.ppf(0.975) * ((1 - centre**2) / 3) ** 0.5
+    assert difference_estimate(Sample.of([-0.9] * 4, [0] * 4), 1).high == pytest.approx(high)
+
+
+def test_the_sign_flip_test_is_exact_on_a_large_lattice_and_never_above_one():
+    chances = np.convolve(stats.binom.pmf(range(21), 20, 0.5), np.kron(stats.binom.pmf(range(11), 10, 0.5), [1, 0]))
+    totals = [1] * 14 + [-1] * 6 + [2] * 7 + [-2] * 3
+    assert sign_flip_p(Sample.of(totals)) == pytest.approx(2 * chances[:13].sum())
+    assert sign_flip_p(Sample.of([1] * 10_600 + [-1] * 10_400)) == pytest.approx(stats.binomtest(10_600, 21_000).pvalue)
+    assert sign_flip_p(Sample.of([1, 1, -1])) == 1
+    assert mean_estimate([0, 0]).method == mean_estimate([0, 1]).method == "clopper-pearson"

@@ -1,5 +1,6 @@
 """JSON as tools really write it: with bare NaN, huge integers and lone surrogates."""
 
+import gc
 import json
 import re
 from collections import Counter
@@ -57,6 +58,18 @@ def _explained(path: FilePath, line: int, text_starts_at: int) -> Iterator[None]
     except ValueError as error:
         cause = "a number has thousands of digits"
         raise InputError(cause, at_line(path, line), "Write it as a string.") from error
+
+
+@contextmanager
+def gc_paused() -> Iterator[None]:
+    """Decoded records hold no cycles, and looking for some takes longer than decoding them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def too_deep(where: str) -> InputError:

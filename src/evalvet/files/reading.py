@@ -1,9 +1,7 @@
 """Any container of records as a `Table`."""
 
-import gc
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +13,7 @@ from evalvet.errors import InputError
 from evalvet.files.columnar import read_arrow, read_parquet
 from evalvet.files.delimited import read_delimited
 from evalvet.files.flat import read_flat_lines
+from evalvet.files.jsontext import gc_paused
 from evalvet.files.paths import is_file
 from evalvet.files.records import Record, detect_format, json_records
 from evalvet.files.streams import fingerprint
@@ -31,18 +30,6 @@ def read_table(source: Source, *, unique_keys: bool = False) -> Table:
     if not len(table):
         raise InputError("there are no rows", table.name, "Check that the export or the run finished.")
     return table
-
-
-@contextmanager
-def gc_paused() -> Iterator[None]:
-    """Decoded records hold no cycles, and looking for some takes longer than decoding them."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read_file(path: FilePath, unique_keys: bool) -> Table:

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 from evalvet.arguments import FilePath, Source
 from evalvet.errors import InputError, did_you_mean
 from evalvet.figures import listed
+from evalvet.files.jsontext import gc_paused
 from evalvet.files.paths import files_under, is_file, is_folder, matches
 from evalvet.files.streams import text_head
 
@@ -76,7 +77,6 @@ def find_runs(pattern: FilePath, columns: "Columns") -> list[Path]:
 
 
 def _read_systems(source: Source, columns: "Columns") -> list["Run"]:
-    from evalvet.files.reading import gc_paused
     from evalvet.frameworks import tables
 
     log = locate_log(Path(source)) if isinstance(source, str | os.PathLike) else None

@@ -12,7 +12,7 @@ from evalvet.checks.drift import fastpath
 from evalvet.checks.drift.recipe import SHORT_BYTES, Cleaner, Recipe
 from evalvet.checks.drift.sources import Rows
 from evalvet.errors import InputError
-from evalvet.files.jsontext import decode_json
+from evalvet.files.jsontext import decode_json, gc_paused
 from evalvet.files.records import value_at
 from evalvet.files.shards import LineBlocks, Shard, filled_lines, read_shard
 from evalvet.files.streams import at_line
@@ -102,7 +102,8 @@ def _hash_shard(recipe: Recipe, shard: Shard) -> tuple[Hashes, int]:
                 hashes.extend(hash_rows(rows, recipe, partial(at_line, shard.path)))
         return hashes
 
-    return read_shard(shard, read)
+    with gc_paused():
+        return read_shard(shard, read)
 
 
 def _add(
