@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := dask inspect sql timestamp
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt
 
 .PHONY: demo test lint bench calibrate schemas constraints
@@ -29,8 +30,6 @@ schemas: .venv/.development
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --no-header --no-annotate $(EXTRAS:%=--extra %) \
 		--group dev --group bench pyproject.toml --output-file constraints.txt
-
-EXTRAS := dask inspect sql timestamp
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

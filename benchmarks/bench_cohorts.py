@@ -101,7 +101,7 @@ def contests(folder: Path, scale: int) -> Iterator[Contest]:
 
     report = ["cohort", "report", declaration, f"audit={audit}", f"review={review}", "--retrospective"]
     yield Contest(
-        job=f"cohort report, {REQUESTS:,} requests",
+        job=f"`cohort report`, {REQUESTS:,} requests",
         ours=Entrant("evalvet", [*EVALVET, *report, "--json", "-"], is_right),
         peer=Entrant(
             "parsing with msgspec",

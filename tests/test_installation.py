@@ -21,7 +21,9 @@ def succeed(*command, cwd):
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
-def test_demo_and_versus_run_from_an_installation(tmp_path, route):
+def test_demo_and_versus_run_from_an_installation(tmp_path, route, unavailable):
+    if route == "git" and not shutil.which("git"):
+        unavailable("git is not installed")
     uv, source = find_uv_bin(), tmp_path / "source"
     shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):

@@ -10,7 +10,8 @@ from evalvet.errors import InputError
 from evalvet.figures import counted, listed
 from evalvet.items import Change, Drift, diff_items, digest
 from evalvet.report import Finding
-from evalvet.runs import ITEM_PARTS, Contents, Indices, Mask, Run, Scores, Task
+from evalvet.runs import ITEM_PARTS, Contents, Indices, Mask, Run, Task
+from evalvet.scoring import Scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import xlsxwriter
 import evalvet
 from evalvet import frameworks
 from evalvet.files.streams import zstd
-from tests.helpers import ROOT, write_jsonl
+from tests.helpers import ROOT, codes, write_jsonl
 
 ROWS = [
     {"id": "007", "score": 1.0},
@@ -74,6 +74,11 @@ def test_nested_fields_and_error_columns():
     ]
     metric = evalvet.score(rows, id_field="item.key", score_field=["out.ok"], cluster_field="group").metrics["out.ok"]
     assert (metric.scored_items, metric.errored_trials, metric.clusters) == (4, 2, 2)
+
+
+def test_a_run_against_itself_is_pointed_out(tmp_path):
+    one, other = (write_jsonl(tmp_path / name, ROWS) for name in ("one.jsonl", "other.jsonl"))
+    assert codes(evalvet.versus(one, one)) - codes(evalvet.versus(one, other)) == {"same-run"}
 
 
 def test_a_metric_names_a_column():

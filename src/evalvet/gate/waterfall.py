@@ -17,7 +17,7 @@ from evalvet.frameworks import read_run
 from evalvet.frameworks.tables import Columns
 from evalvet.gate.config import Check
 from evalvet.report import Finding, Report
-from evalvet.runs import Scores, choose_scores
+from evalvet.scoring import Scores, choose_scores
 
 
 class Step(msgspec.Struct, frozen=True):

@@ -10,7 +10,7 @@ from evalvet.figures import Estimate, figure, listed
 from evalvet.frameworks import read_run
 from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding
-from evalvet.runs import Scores, choose_scores, unscored_finding
+from evalvet.scoring import Scores, choose_scores, unscored_finding
 from evalvet.stats.agreement import Confusion
 from evalvet.stats.correction import Sampling, corrected_rate, with_unscored
 from evalvet.stats.means import UNIT, Bounds

@@ -16,7 +16,7 @@ from evalvet.files.values import parse_verdict
 from evalvet.frameworks.datasets import read_dataset
 from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding, Input, status_of
-from evalvet.runs import Scores
+from evalvet.scoring import Scores
 from evalvet.stats.agreement import Confusion
 from evalvet.stats.correction import SAMPLINGS, Sampling
 

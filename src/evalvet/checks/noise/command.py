@@ -15,7 +15,8 @@ from evalvet.frameworks import read_run, read_runs
 from evalvet.frameworks.datasets import read_dataset
 from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding
-from evalvet.runs import Run, Scores, choose_scores, unscored_finding
+from evalvet.runs import Run
+from evalvet.scoring import Scores, choose_scores, unscored_finding
 
 ENOUGH_RUNS = 5
 _WORST_FIRST = ("regression", "inconclusive", "no_regression", "measured")

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from evalvet.checks.noise.report import MetricNoise
 from evalvet.figures import figure
 from evalvet.report import Finding
-from evalvet.runs import Scores
+from evalvet.scoring import Scores
 from evalvet.stats.means import Floats
 from evalvet.stats.noise import Spread, exceeds, narrowest_band, score_step
 

@@ -9,7 +9,8 @@ from evalvet.errors import InputError
 from evalvet.figures import listed
 from evalvet.pairing import Pairing
 from evalvet.report import Finding
-from evalvet.runs import Run, Scores
+from evalvet.runs import Run
+from evalvet.scoring import Scores
 
 
 def identity(run: Run) -> tuple[str, str | None]:

@@ -8,7 +8,7 @@ from evalvet.arguments import require_between
 from evalvet.errors import InputError
 from evalvet.figures import Estimate
 from evalvet.report import Finding
-from evalvet.runs import Scores
+from evalvet.scoring import Scores
 
 
 @dataclass(frozen=True)

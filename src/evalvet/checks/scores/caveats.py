@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from evalvet.figures import counted, listed
 from evalvet.report import Finding
-from evalvet.runs import Run, Scores, unscored_finding
+from evalvet.runs import Run
+from evalvet.scoring import Scores, unscored_finding
 from evalvet.stats.means import Sample
 
 _FEW_CLUSTERS = 20

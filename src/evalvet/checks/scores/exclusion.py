@@ -11,7 +11,8 @@ from evalvet.errors import InputError
 from evalvet.figures import counted, listed
 from evalvet.files.jsontext import convert, read_json
 from evalvet.report import Finding
-from evalvet.runs import Mask, Run, Scores, Task
+from evalvet.runs import Mask, Run, Task
+from evalvet.scoring import Scores
 
 
 class Leaked(msgspec.Struct):

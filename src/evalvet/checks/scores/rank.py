@@ -19,7 +19,8 @@ from evalvet.frameworks import read_runs
 from evalvet.frameworks.tables import Columns
 from evalvet.pairing import Pairing
 from evalvet.report import Finding, Report, status_of
-from evalvet.runs import Run, Scores, choose_scores
+from evalvet.runs import Run
+from evalvet.scoring import Scores, choose_scores
 from evalvet.stats.paired import FEWEST_CLUSTERS
 
 

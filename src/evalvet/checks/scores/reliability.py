@@ -7,7 +7,7 @@ import numpy as np
 
 from evalvet.figures import Estimate, counted, listed
 from evalvet.report import Finding
-from evalvet.runs import Scores
+from evalvet.scoring import Scores
 from evalvet.stats.means import UNIT
 from evalvet.stats.trials import all_of_k, any_of_k
 

@@ -18,7 +18,7 @@ from evalvet.files.streams import fingerprint
 from evalvet.frameworks import read_run
 from evalvet.frameworks.tables import Columns
 from evalvet.report import Finding, Report, status_of
-from evalvet.runs import Scores, choose_scores, trial_account
+from evalvet.scoring import Scores, choose_scores, trial_account
 from evalvet.stats.means import Sample
 
 

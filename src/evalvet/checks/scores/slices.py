@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from evalvet.errors import InputError
-from evalvet.runs import Indices, Scores, Task
+from evalvet.runs import Indices, Task
+from evalvet.scoring import Scores
 from evalvet.stats.means import Floats
 
 BLANK = "(none)"

@@ -22,7 +22,8 @@ from evalvet.frameworks import read_run
 from evalvet.frameworks.tables import Columns
 from evalvet.pairing import Pairing
 from evalvet.report import Finding, status_of
-from evalvet.runs import Mask, Scores, choose_scores
+from evalvet.runs import Mask
+from evalvet.scoring import Scores, choose_scores
 from evalvet.stats.paired import items_to_settle
 
 
@@ -87,13 +88,18 @@ def versus(
         # Without this, waiving the drift would pass a difference that nothing has judged.
         findings.append(Finding.doubt("not-judged", "The difference was not judged, since the evaluation changed."))
     findings += [*runs[0].findings, *runs[1].findings, *_mixed_scales(evidence)]
+    if runs[0].inputs and (runs[0].inputs, runs[0].system) == (runs[1].inputs, runs[1].system):
+        findings.append(Finding.warning("same-run", "A run is compared with itself.", remedy="Check both paths."))
     findings += caveats.trial_findings((each.baseline for each in evidence), "Baseline: ")
     findings += caveats.trial_findings((each.candidate for each in evidence), "Candidate: ")
     findings += pairing.under_test()
     findings += caveats.method_findings(each.baseline for each in evidence) if max_worse is None else ()
 
     verdicts: list[Verdict] = [change.verdict for change in metrics.values()]
-    verdicts += ["inconclusive"] if status_of(findings) == "inconclusive" else [] if comparable else ["not_comparable"]
+    if not comparable:
+        verdicts.append("not_comparable")
+    elif status_of(findings) == "inconclusive":
+        verdicts.append("inconclusive")
     verdict = min(verdicts, key=WORST_FIRST.index)
     gaps = [
         *pairing.not_checked(),
