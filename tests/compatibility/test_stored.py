@@ -20,7 +20,10 @@ def validate(document, name):
 
 
 def keys(value, path=""):
-    members = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    """Positions in lists are left out, since a later release may add a finding."""
+    if isinstance(value, list):
+        return {found for member in value for found in keys(member, path)}
+    members = value.items() if isinstance(value, dict) else ()
     return {found for key, member in members for found in (f"{path}.{key}", *keys(member, f"{path}.{key}"))}
 
 
