@@ -24,7 +24,7 @@ def test_the_shards_hold_the_same_numbered_lines_as_the_file(tmp_path, content, 
     assert lines == list(read_lines(path))
 
 
-@pytest.mark.parametrize("content", [gzip.compress(b"line\n" * 50), ("line\n" * 50).encode("utf-16")])
+@pytest.mark.parametrize("content", [gzip.compress(b"line\n" * 50, mtime=0), ("line\n" * 50).encode("utf-16")])
 def test_what_cannot_be_cut_is_one_shard(tmp_path, content):
     (tmp_path / "lines").write_bytes(content)
     [shard] = shards_of(tmp_path / "lines", 5)
