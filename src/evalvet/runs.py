@@ -51,6 +51,11 @@ class Metric:
     applies: Mask | None = None
     """The trials that the metric is meant for, if not all."""
 
+    @property
+    def graded(self) -> Floats:
+        """The scores that are neither a pass nor a failure."""
+        return self.scores[~np.isin(self.scores, (0, 1)) & ~np.isnan(self.scores)]
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Task:

@@ -10,7 +10,6 @@ from typing import TypeAlias, TypeVar
 from evalvet.arguments import FilePath
 from evalvet.errors import InputError
 from evalvet.files import limits, streams
-from evalvet.files.streams import filled_lines as filled_lines
 
 T = TypeVar("T")
 LineBlocks: TypeAlias = Iterator[tuple[int, bytes]]
@@ -42,9 +41,8 @@ def shards_of(path: FilePath, size: int = SHARD_BYTES) -> list[Shard]:
         return [entire]
     cuts = [0]
     with streams.open_raw(path) as file:
-        head = file.read(streams.BLOCK_BYTES)
-        if b"\n" not in head and b"\r" in head[:-1]:
-            return [entire]  # its lines end in carriage returns
+        if streams.ends_lines_with_returns(file.read(streams.BLOCK_BYTES)):
+            return [entire]
         while cuts[-1] + size < entire.end:
             file.seek(cuts[-1] + size - 1)
             if not file.readline(limits.RECORD_BYTES).endswith(b"\n") or file.tell() >= entire.end:

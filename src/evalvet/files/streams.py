@@ -210,6 +210,10 @@ def read_text(path: FilePath) -> str:
     return decode_utf8(read_utf8(path), path)
 
 
+def ends_lines_with_returns(first_block: bytes) -> bool:
+    return b"\n" not in first_block and b"\r" in first_block[:-1]
+
+
 def line_blocks(path: FilePath) -> Iterator[tuple[int, bytes]]:
     """Runs of whole lines as UTF-8, each with the number of its first line.
 
@@ -221,7 +225,7 @@ def line_blocks(path: FilePath) -> Iterator[tuple[int, bytes]]:
     old_mac = None
     for block in _narrowed(byte_blocks(path), path):
         if old_mac is None:
-            old_mac = b"\n" not in block and b"\r" in block[:-1]
+            old_mac = ends_lines_with_returns(block)
         whole, newline, rest = (block.replace(b"\r", b"\n") if old_mac else block).rpartition(b"\n")
         if newline:
             lines = b"".join([*pending, whole, newline])

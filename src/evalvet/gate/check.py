@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalvet.arguments import FilePath
+from evalvet.checks.scores.bars import score_verdict
 from evalvet.checks.scores.score import ScoreReport
 from evalvet.errors import InputError
 from evalvet.figures import counted, figure, listed
@@ -57,8 +58,7 @@ def check(config: FilePath = CONFIG_NAME) -> GateReport:
         if finding.severity != "note"
     ]
     findings += waivers.findings()
-    # With nothing to search, `leaks` only looks for duplicates.
-    commands = {each.command for each in settings.checks if each.command != "leaks" or each.arguments.get("against")}
+    commands = {each.command for each in settings.checks if each.command != "leaks" or each.searches_for_leaks}
     uncovered = [question for question, answers in _QUESTIONS.items() if commands.isdisjoint(answers)]
     bad_input = any(finding.code == BAD_INPUT for finding in findings)
     return GateReport(
@@ -143,7 +143,7 @@ def _judged_on_waterfall(
     cleared = f"{name} is {last.estimate} at the end of the waterfall, which clears the bar of {bar.level:g}."
     judged = replace(
         report,
-        verdict={"pass": "meets_bar", "fail": "misses_bar", "inconclusive": "inconclusive"}[status],
+        verdict=score_verdict(status, has_bar=True),
         summary=next((finding.message for finding in findings if finding.effect == status), cleared),
         findings=findings,
         not_checked=tuple(gap for gap in report.not_checked if "--min" not in gap),

@@ -46,6 +46,11 @@ class Check:
     command: str
     arguments: Mapping[str, Any]
 
+    @property
+    def searches_for_leaks(self) -> bool:
+        """With nothing to search, `leaks` only looks for duplicates."""
+        return self.command == "leaks" and bool(self.arguments.get("against"))
+
 
 @dataclass(frozen=True)
 class Config:

@@ -51,8 +51,12 @@ def build_waterfall(score: Check, others: Sequence[tuple[Check, Report]]) -> Wat
 
     gaps = []
     exclusion = None
-    searches = [report for check, report in others if check.command == "leaks" and check.arguments.get("against")]
-    leaked = [msgspec.convert(report.to_dict(), Leaked) for report in searches if isinstance(report, LeaksReport)]
+    searches = [report for check, report in others if check.searches_for_leaks]
+    leaked = [
+        Leaked(msgspec.to_builtins(report.leaked), report.complete, report.ids_are_positions)
+        for report in searches
+        if isinstance(report, LeaksReport)
+    ]
     if len(leaked) < len(searches):
         gaps.append("the search for leaks did not run")
     if "exclude" in options:
@@ -128,8 +132,7 @@ def _is_about(check: Check, report: Report, scores: Scores) -> bool:
 
 
 def _why_not_corrected(scores: Scores, judge: JudgeReport) -> str | None:
-    trials = scores.metric.scores
-    if not (np.isin(trials, (0, 1)) | np.isnan(trials)).all():
+    if len(scores.metric.graded):
         return "it is not a rate of passes and failures"
     return "[judge] does not state its sampling" if judge.sampling is None else None
 

@@ -14,8 +14,8 @@ from evalvet.checks.drift.sources import Rows
 from evalvet.errors import InputError
 from evalvet.files.jsontext import decode_json, gc_paused
 from evalvet.files.records import value_at
-from evalvet.files.shards import LineBlocks, Shard, filled_lines, read_shard
-from evalvet.files.streams import at_line
+from evalvet.files.shards import LineBlocks, Shard, read_shard
+from evalvet.files.streams import at_line, filled_lines
 from evalvet.files.values import as_text
 from evalvet.items.canonical import TYPE_NAMES, canonical_json
 from evalvet.report import Input

@@ -27,8 +27,7 @@ def judged_scores(
         cause = f"the run has several metrics: {listed(list(metrics))}"
         raise InputError(cause, run.path, "Name the one that this judge gave with --metric.")
     [scores] = metrics.values()
-    trials = scores.metric.scores
-    if len(graded := trials[~np.isin(trials, (0, 1)) & ~np.isnan(trials)]):
+    if len(graded := scores.metric.graded):
         raise InputError(
             f"{scores.name} holds {graded[0]:g}, and only a rate of passes and failures can be corrected",
             run.path,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from evalvet.arguments import require_between
 from evalvet.errors import InputError
 from evalvet.figures import Estimate
-from evalvet.report import Finding
+from evalvet.report import Finding, Status
 from evalvet.scoring import Scores
 
 
@@ -30,6 +30,10 @@ class Bar:
         elif not clears:
             message = f"{name} is {estimate}, which may lie on either side of the bar of {self.level:g}."
             yield Finding.doubt("bar-unsettled", message, remedy="Add items, and run any unscored trials again.")
+
+
+def score_verdict(status: Status, *, has_bar: bool) -> str:
+    return {"pass": "meets_bar" if has_bar else "measured", "fail": "misses_bar"}.get(status, "inconclusive")
 
 
 def bars_for(metrics: Mapping[str, Scores], floor: float | None, ceiling: float | None) -> dict[str, Bar]:

@@ -73,9 +73,11 @@ def _doubts(run: Run, report: Leaked, absent: list[str], found: set[str]) -> Ite
         message = f"The run does not have {counted(len(absent), 'leaked item')}."
         yield Finding.note("leaked-not-in-run", message, items=absent)
     remedy = "Give the items the same ids in both, or run 'leaks' on the run itself."
-    numbered = all(_counts_from(task) is not None for task in run.tasks)
-    unnamed = run.framework == "table" and run.tasks[0].first_position is not None
-    if found and (not numbered if report.ids_are_positions else unnamed):
+    if report.ids_are_positions:
+        mismatched = any(_counts_from(task) is None for task in run.tasks)
+    else:
+        mismatched = run.framework == "table" and run.tasks[0].first_position is not None
+    if found and mismatched:
         message = "One side names items by id and the other by position, so the wrong ones may be left out."
         yield Finding.doubt("matched-by-position", message, remedy=remedy)
     elif found and (report.ids_are_positions or any(task.first_position is not None for task in run.tasks)):

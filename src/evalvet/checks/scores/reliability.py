@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from evalvet.figures import Estimate, counted, listed
 from evalvet.report import Finding
 from evalvet.scoring import Scores
@@ -26,7 +24,7 @@ def over_repeats(scores: Scores, ks: Sequence[int], pass_at: float | None, confi
     repeats = Repeats()
     trials = scores.metric.scores
     most = int(scores.planned.max(initial=0))
-    if pass_at is None and not (np.isin(trials, (0, 1)) | np.isnan(trials)).all():
+    if pass_at is None and len(scores.metric.graded):
         if most > 1 or ks:
             message = f"{scores.name}: the scores are not just pass or fail, so there is no pass^k or pass@k."
             remedy = "Say which score counts as a pass with --pass-at."

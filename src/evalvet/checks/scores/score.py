@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from evalvet.arguments import FilePath, Source, as_list, require_between, require_confidence
 from evalvet.blocks import Block, Cell, Curves, Grid, Intervals
 from evalvet.checks.scores import caveats
-from evalvet.checks.scores.bars import Bar, bars_for
+from evalvet.checks.scores.bars import Bar, bars_for, score_verdict
 from evalvet.checks.scores.exclusion import find_leaked, read_leaked
 from evalvet.checks.scores.reliability import Repeats, over_repeats
 from evalvet.checks.scores.slices import slices_of
@@ -190,10 +190,9 @@ def score(
     ]
 
     unjudged = [] if bars else ["any bar (--min)"]
-    status = status_of(findings)
     return ScoreReport(
         command="score",
-        verdict={"pass": "meets_bar" if bars else "measured", "fail": "misses_bar"}.get(status, "inconclusive"),
+        verdict=score_verdict(status_of(findings), has_bar=bool(bars)),
         summary=_summary(metrics, bars, findings),
         findings=caveats.merged(findings, chosen),
         not_checked=(*unjudged, *caveats.not_checked([log], chosen, clustered=cluster_field is not None)),
